@@ -42,6 +42,9 @@ tc_transpose_kernel tc_transpose_kernel_for(int itemsize);
 const void *tc_matmul_kernel_for(tc_dtype dtype, int itemsize);
 // For float32 and float64.
 const void *tc_small_matmul_kernel_for(tc_dtype dtype);
+// The same, with `size` threads for each matrix: 4, 8, 16 or 32.
+// (const T *a, T *b, int *info, int64_t batch, int n, int sides)
+const void *tc_small_solve_kernel_for(tc_dtype dtype, int size);
 const void *tc_random_kernel_for(int distribution); // (tc_draw draw)
 const void *tc_iota_kernel(void);  // (int64_t *data, int64_t count, int64_t first, int64_t step)
 const void *tc_fault_kernel(void); // (const tc_b8 *condition, int *flag, int fault)

@@ -6,7 +6,7 @@
 const char *const tc_routine_names[TC_ROUTINE_COUNT] = {
     [TC_GETRF] = "getrf", [TC_GETRS] = "getrs",   [TC_TRSM] = "trsm",     [TC_POTRF] = "potrf",
     [TC_GEQRF] = "geqrf", [TC_ORGQR] = "orgqr",   [TC_SYEVD] = "syevd",   [TC_GEEV] = "geev",
-    [TC_GESVD] = "gesvd", [TC_GESVDP] = "gesvdp", [TC_GESVDJ] = "gesvdj",
+    [TC_GESVD] = "gesvd", [TC_GESVDP] = "gesvdp", [TC_GESVDJ] = "gesvdj", [TC_GESV] = "gesv",
 };
 
 static tc_status absent(const tc_device *device, const char *what) {
@@ -26,7 +26,8 @@ done:
     return status;
 }
 
-static tc_status describe_stack(const tc_tensor *x, int64_t batch, tc_stack *stack) {
+static tc_status describe_stack(const tc_tensor *x, int64_t batch, tc_access access,
+                                tc_stack *stack) {
     int64_t rows = x->shape[x->ndim - 1], count = tc_tensor_numel(x) / batch;
     if (count > INT32_MAX || !tc_tensor_is_contiguous(x))
         return tc_fail(TC_ERROR_VALUE,
@@ -34,7 +35,7 @@ static tc_status describe_stack(const tc_tensor *x, int64_t batch, tc_stack *sta
                        "elements; these have shape %s",
                        tc_shape_text(x->ndim, x->shape).text);
     *stack = (tc_stack){NULL, (int)rows, (int)(count / rows), count * tc_itemsize(x->dtype)};
-    return tc_tensor_access(x, TC_ACCESS_WRITE, &stack->data);
+    return tc_tensor_access(x, access, &stack->data);
 }
 
 tc_status tc_factorize(tc_routine routine, const tc_tensor *info,
@@ -46,8 +47,11 @@ tc_status tc_factorize(tc_routine routine, const tc_tensor *info,
     char *codes = NULL;
     tc_status status = TC_OK;
     TC_TRY(tc_device_check_may_wait(device, "factoring a matrix"));
-    for (int i = 0; i < TC_MAX_STACKS; i++)
-        if (operands[i]) TC_TRY(describe_stack(operands[i], work.batch, &work.operands[i]));
+    for (int i = 0; i < TC_MAX_STACKS; i++) {
+        // That one is the user's own tensor.
+        tc_access access = routine == TC_GESV && i == 0 ? TC_ACCESS_READ : TC_ACCESS_WRITE;
+        if (operands[i]) TC_TRY(describe_stack(operands[i], work.batch, access, &work.operands[i]));
+    }
     TC_TRY(tc_tensor_access(info, TC_ACCESS_WRITE, &codes));
     work.info = (int *)codes;
     tc_stat_add(TC_STAT_OPERATORS, 1);

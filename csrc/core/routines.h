@@ -9,6 +9,7 @@
 typedef enum {
     TC_GETRF,  // a, int32 pivots
     TC_GETRS,  // factors (kept), pivots (kept), b
+    TC_GESV,   // the transpose of a real a of up to 32 x 32 (kept), b
     TC_TRSM,   // a (kept), b
     TC_POTRF,  // a
     TC_GEQRF,  // a, tau

@@ -62,14 +62,10 @@ TC_FN tc_bf16 tc_narrow_bf16(float x) {
 }
 
 // The point so many turns round the unit circle.
-TC_FN tc_c64 tc_turn_f32(float turns) {
-    tc_c64 point;
-    sincospif(2 * turns, &point.im, &point.re);
-    return point;
-}
-
 TC_FN tc_c128 tc_turn_f64(double turns) {
     tc_c128 point;
     sincospi(2 * turns, &point.im, &point.re);
     return point;
 }
+
+TC_FN uint32_t tc_multiply_high(uint32_t a, uint32_t b) { return __umulhi(a, b); }

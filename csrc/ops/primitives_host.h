@@ -144,7 +144,6 @@ TC_FN tc_c128 tc_turn_f64(double turns) {
     return (tc_c128){cos(angle), sin(angle)};
 }
 
-TC_FN tc_c64 tc_turn_f32(float turns) {
-    float angle = (float)(2 * M_PI * (turns - rintf(turns)));
-    return (tc_c64){cosf(angle), sinf(angle)};
+TC_FN uint32_t tc_multiply_high(uint32_t a, uint32_t b) {
+    return (uint32_t)((uint64_t)a * b >> 32);
 }

@@ -43,11 +43,11 @@ TC_FN tc_random_block tc_philox(uint64_t key, uint64_t stream, uint64_t position
     uint32_t a = (uint32_t)position, b = (uint32_t)(position >> 32);
     uint32_t c = (uint32_t)stream, d = (uint32_t)(stream >> 32);
     for (int round = 0; round < 10; round++) {
-        uint64_t left = (uint64_t)0xd2511f53u * a, right = (uint64_t)0xcd9e8d57u * c;
-        a = (uint32_t)(right >> 32) ^ b ^ k0;
-        b = (uint32_t)right;
-        c = (uint32_t)(left >> 32) ^ d ^ k1;
-        d = (uint32_t)left;
+        const uint32_t left = 0xd2511f53u, right = 0xcd9e8d57u, old_a = a;
+        a = tc_multiply_high(right, c) ^ b ^ k0;
+        b = right * c;
+        c = tc_multiply_high(left, old_a) ^ d ^ k1;
+        d = left * old_a;
         k0 += 0x9e3779b9u;
         k1 += 0xbb67ae85u;
     }
@@ -62,6 +62,20 @@ TC_FN double tc_fraction_f64(uint64_t bits) { return (double)(bits >> 11) * 0x1p
 // they allow.
 TC_FN float tc_decay_f32(uint32_t bits) { return 0 - logf((float)(bits | 1) * 0x1p-32f); }
 TC_FN double tc_decay_f64(uint64_t bits) { return 0 - log((double)(bits | 1) * 0x1p-64); }
+
+// The point tc_fraction_f32(bits) turns round the unit circle. The nearest quarter turn comes off
+// exactly, in integers, and leaves so little that a few terms of Taylor's series reach every digit.
+TC_FN tc_c64 tc_direction_f32(uint32_t bits) {
+    uint32_t quarters = bits + (1u << 29); // in its top two bits
+    float x = (float)(int32_t)(bits >> 8 << 10) * (float)(6.283185307179586 * 0x1p-34), y = x * x;
+    float sine = x + x * y * (-1.f / 6 + y * (1.f / 120 + y * (-1.f / 5040 + y * (1.f / 362880))));
+    float cosine = 1 + y * (-1.f / 2 + y * (1.f / 24 + y * (-1.f / 720 + y * (1.f / 40320))));
+    bool is_odd = quarters & 1u << 30;
+    uint32_t sign = quarters & 1u << 31;
+    tc_c64 point = {tc_f32_of_bits(tc_bits_of_f32(is_odd ? -sine : cosine) ^ sign),
+                    tc_f32_of_bits(tc_bits_of_f32(is_odd ? cosine : sine) ^ sign)};
+    return point;
+}
 
 // Lemire's method: the high half of a product, unless the low half shows it to be one of the few
 // that would bias it. Those try again in the next streams, at the same position.
@@ -93,7 +107,7 @@ TC_FN tc_random_block tc_random_values(tc_distribution distribution, const tc_dr
     case TC_NORMAL_F32: // Box and Muller's transform
         for (int i = 0; i < 4; i += 2) {
             float radius = sqrtf(2 * tc_decay_f32(bits.u32[i]));
-            tc_c64 direction = tc_turn_f32(tc_fraction_f32(bits.u32[i + 1]));
+            tc_c64 direction = tc_direction_f32(bits.u32[i + 1]);
             out.f32[i] = radius * direction.re;
             out.f32[i + 1] = radius * direction.im;
         }

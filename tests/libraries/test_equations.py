@@ -36,6 +36,24 @@ def test_solve_inv_and_det(solver, dtype):
         check(x, a, "the input")
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_small_systems_of_every_size_need_their_pivots(solver, dtype):
+    dtype, rng = np.dtype(dtype), np.random.default_rng(0)
+    for n in range(1, 34):
+        # Shuffled rows of a strong diagonal, with zeros where the pivots would have been.
+        a = (noise((11, n, n), dtype) * (rng.random((n, n)) < 0.6) + 3 * n * np.eye(n)).astype(
+            dtype
+        )
+        a = np.stack([rng.permutation(matrix) for matrix in a])
+        b = noise((11, n, n % 5 + 1), dtype)
+        x = tc.array(a, device=solver)
+        found = linalg.solve(x, tc.array(b, device=solver))
+        check(found, near(np.linalg.solve(wide(a), b), dtype, a), f"{n} rows")
+        x[7, :, n // 2] = 0
+        with pytest.raises(linalg.LinAlgError, match="Singular matrix"):
+            linalg.inv(x)
+
+
 def test_a_batch_longer_than_one_call(solver):
     count = 70_001 if solver == "cuda" else 11
     a, b = tame((count, 3, 3), FLOAT32), noise((count, 3, 2), FLOAT32)

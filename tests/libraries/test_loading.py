@@ -40,7 +40,7 @@ def test_a_missing_library_names_the_extra_and_stops_nothing_else(gpu):
         HIDE
         + """
     x = tc.eye(2, device="cuda")
-    for use in (tc.fft.fft, tc.linalg.inv, tc.sparse.csr_array(x).__matmul__):
+    for use in (tc.fft.fft, tc.linalg.det, tc.sparse.csr_array(x).__matmul__):
         try:
             use(x)
         except tc.CudaError as error:

@@ -62,6 +62,15 @@ def test_a_position_gives_the_same_bits_however_draws_are_cut(device):
     assert stream.position() == count // 2
 
 
+def test_normal_numbers_are_box_and_muller_s_transform_of_the_bits(device):
+    bits = raw(Stream(1, 2), 100_000, "cpu").reshape(-1, 2)
+    fraction = (bits[:, :1] | 1).astype(np.float32).astype(np.float64) / 2**32
+    radii, angles = np.sqrt(-2 * np.log(fraction)), (bits[:, 1:] >> 8) * (2 * np.pi / 2**24)
+    wanted = radii * np.hstack([np.cos(angles), np.sin(angles)])
+    found = Stream(1, 2).draw("normal", wanted.shape, np.float32, device)
+    assert np.max(abs(found.numpy() - wanted) / radii) < 3 * np.finfo(np.float32).eps
+
+
 def draws(rng, device):
     return [
         rng.random(7, np.float32, device=device),

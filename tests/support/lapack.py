@@ -22,6 +22,12 @@ def getrs(a, pivots, b):
     return info
 
 
+def gesv(transpose, b):
+    assert len(b) <= 32 and b.dtype.kind == "f"
+    _, _, b[...], info = lapack("gesv", b)(transpose.T, b)
+    return info
+
+
 def trsm(a, b):
     b[...] = linalg.solve_triangular(a, b, lower=True, check_finite=False)
 

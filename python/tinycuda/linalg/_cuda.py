@@ -19,6 +19,7 @@ from tinycuda._products import vecdot
 from tinycuda.linalg._matrices import conjugate
 
 _LARGEST_ALWAYS_BATCHED = 128  # `_factorize` gives even two of these to cuBLAS
+_LARGEST_FOR_GESV = 32  # rows, and right sides, which it takes in turn
 _LARGEST_FOR_JACOBI = 32
 _SMALLEST_FOR_POLAR = 64
 _ROUNDING_ERRORS = 16  # in epsilons, times the square root of the number of columns
@@ -67,15 +68,15 @@ def _drop_imaginary_diagonal(work: Tensor) -> None:
 
 
 def _systems(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The matrices and right sides for a routine, and the view of the latter that is the answer."""
+    """A view of the matrices, a copy of the right sides, and the view of it that is the answer."""
     batch, n = a.shape[:-2], a.shape[-1]
     if batch != b.shape[:-2]:
         batch = broadcast_shapes(batch, b.shape[:-2])
         b = _core.broadcast_to(b, batch + b.shape[-2:])
     x = _columns(b)
     if a.size == n * n:  # it serves all the right sides at once
-        return _columns(a.reshape(n, n)), x.reshape(-1, n), x.mT
-    return _columns(_core.broadcast_to(a, (*batch, n, n))), x, x.mT
+        return a.reshape(n, n), x.reshape(-1, n), x.mT
+    return _core.broadcast_to(a, (*batch, n, n)), x, x.mT
 
 
 def _factor_lu(work: Tensor) -> tuple[Tensor, Tensor]:
@@ -91,16 +92,20 @@ def _factor_lu(work: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def solve(name: str, a: Tensor, b: Tensor) -> Tensor:
-    factors, sides, x = _systems(a, b)
-    pivots, info = _factor_lu(factors)
-    _run("getrs", factors, pivots, sides)
+    a, sides, x = _systems(a, b)
+    if a.dtype.kind == "f" and max(sides.shape[-2:]) <= _LARGEST_FOR_GESV:
+        info = _run("gesv", _core.ascontiguousarray(a), sides)
+    else:
+        factors = _columns(a)
+        pivots, info = _factor_lu(factors)
+        _run("getrs", factors, pivots, sides)
     _check(name, info, "Singular matrix")
     return x
 
 
 def solve_lower(a: Tensor, b: Tensor) -> Tensor:
     triangles, sides, x = _systems(a, b)
-    _run("trsm", triangles, sides)
+    _run("trsm", _columns(triangles), sides)
     return x
 
 

@@ -5,6 +5,7 @@
 #include "core/dims.h"
 #include "core/dtype.h"
 #include "core/host.h"
+#include "cuda/plans.cuh"
 #include "gpu/entries.h"
 #include "gpu/libs/library.h"
 #include "gpu/libs/solver/call.h"
@@ -104,8 +105,20 @@ static tc_status run(tc_gpu *gpu, const tc_factorization *work) {
     return status;
 }
 
+static tc_status solve_small(tc_gpu *gpu, const tc_factorization *work) {
+    tc_stack a = work->operands[0], b = work->operands[1];
+    int size = 4, *info = work->info;
+    while (size < a.rows)
+        size *= 2;
+    int64_t batch = work->batch;
+    return tc_gpu_launch(gpu, tc_small_solve_kernel_for(work->dtype, size),
+                         tc_divide_up(batch * size, TC_BLOCK), TC_BLOCK,
+                         (void *[]){&a.data, &b.data, &info, &batch, &a.rows, &b.columns});
+}
+
 tc_status tc_gpu_factorize(tc_device *device, const tc_factorization *work) {
     tc_gpu *gpu = tc_gpu_of(device);
+    if (work->routine == TC_GESV) return solve_small(gpu, work);
     tc_status status = TC_OK;
     TC_TRY(tc_library_open(&tc_cublas_library));
     TC_TRY(tc_library_open(&tc_cusolver_library));
