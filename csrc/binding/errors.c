@@ -2,7 +2,7 @@
 
 #include "binding/module.h"
 
-PyObject *tcpy_cuda_error, *tcpy_out_of_memory_error;
+PyObject *tcpy_cuda_error, *tcpy_compile_error, *tcpy_out_of_memory_error;
 static PyObject *axis_error;
 
 bool tcpy_errors_init(void) {
@@ -16,6 +16,10 @@ bool tcpy_errors_init(void) {
         "tinycuda.CudaError", "CUDA failed, or a GPU, driver or library is missing.",
         PyExc_RuntimeError, NULL);
     if (!tcpy_cuda_error) return false;
+    tcpy_compile_error = PyErr_NewExceptionWithDoc(
+        "tinycuda.CompileError", "A kernel does not compile. The message shows the line.",
+        PyExc_RuntimeError, NULL);
+    if (!tcpy_compile_error) return false;
     tcpy_out_of_memory_error = PyErr_NewExceptionWithDoc(
         "tinycuda.OutOfMemoryError", "A device has no room. Free some tensors and go on.",
         PyExc_MemoryError, NULL);

@@ -4,7 +4,7 @@
 #include "binding/python.h"
 #include "core/status.h"
 
-extern PyObject *tcpy_cuda_error, *tcpy_out_of_memory_error;
+extern PyObject *tcpy_cuda_error, *tcpy_compile_error, *tcpy_out_of_memory_error;
 
 // Raises the recorded message as the exception that `status` stands for, and returns NULL.
 __attribute__((cold)) PyObject *tcpy_raise(tc_status status);

@@ -76,6 +76,7 @@ static int module_exec(PyObject *module) {
     bool ok = process_init() && PyModule_AddType(module, tcpy_tensor_type) == 0 &&
               PyModule_AddType(module, tcpy_device_type) == 0 &&
               PyModule_AddObjectRef(module, "CudaError", tcpy_cuda_error) == 0 &&
+              PyModule_AddObjectRef(module, "CompileError", tcpy_compile_error) == 0 &&
               PyModule_AddObjectRef(module, "OutOfMemoryError", tcpy_out_of_memory_error) == 0 &&
               add_callables(module) && tcpy_add_operators(module) && tcpy_pair_ufuncs(module);
     return ok ? 0 : -1;

@@ -1,0 +1,21 @@
+// Parameters that the launcher of a user's kernel knows how to fill in.
+#pragma once
+
+#include "ops/prelude.h"
+
+namespace tc {
+
+// A tensor of any strides, which count elements. With no dimensions, the one entry is unused.
+template <class T, int N>
+struct Array {
+    T *data;
+    int64_t shape[N ? N : 1], strides[N ? N : 1];
+};
+
+// Takes no argument. What a kernel writes to the flag is raised at the next wait.
+struct Faults {
+    enum { NEGATIVE_POWER = 1, INDEX = 2 }; // as tc_fault counts
+    int *flag;
+};
+
+} // namespace tc
