@@ -78,7 +78,7 @@ class BuildExtension(build_ext):
             kernels = sorted(Path("cuda").rglob("*.cu"))
             steps += [self._compile(nvcc, source, toolkit.version) for source in kernels]
             embedded = Path(self.build_temp, "embedded.c")
-            embed_headers(embedded)
+            embed_headers(embedded, archs)
             sources.append(embedded)
         sources.sort(key=lambda source: not source.is_relative_to("csrc/cpu"))
         steps += [self._compile_c(source, toolkit) for source in sources]

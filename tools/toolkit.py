@@ -10,7 +10,7 @@ from pathlib import Path
 
 CUDA_MAJOR = 13
 TOOLKIT_WHEELS = (
-    "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,nvrtc,cublas,cufft,cusolver,cusparse]==13.0.*"
+    "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,nvtx,nvrtc,cublas,cufft,cusolver,cusparse]==13.0.*"
 )
 
 # A binary runs on later GPUs of the same major version, so these cover all that CUDA 13 supports.

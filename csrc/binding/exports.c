@@ -4,9 +4,11 @@
 #include "binding/dtypes.h"
 #include "binding/ndarray.h"
 #include "binding/tensor.h"
+#include "core/capture.h"
 #include "core/transfer.h"
 #include "gpu/devices.h"
 #include "gpu/sharing.h"
+#include "gpu/streams.h"
 
 enum { STREAM_UNORDERED = -1 };
 
@@ -16,16 +18,26 @@ typedef struct {
         dlpack_old_managed old;
     };
     tc_tensor tensor;
-    bool is_on_our_stream;
+    bool is_on_default_stream;
 } dlpack_export;
 
 // Consumers call this from any thread, and even after Python has gone, so it uses none of Python.
-static void end_export(dlpack_export *export) {
+static void finish_export(void *argument) {
+    dlpack_export *export = argument;
     tc_storage *storage = export->tensor.storage;
-    if (!export->is_on_our_stream) tc_device_await_others(storage->device);
+    if (!export->is_on_default_stream || storage->device->streams != 1)
+        tc_device_await_others(storage->device);
     tc_storage_end_export(storage);
     tc_storage_release(storage);
     free(export);
+}
+
+static void end_export(dlpack_export *export) {
+    tc_outside_capture(tc_tensor_device(&export->tensor), finish_export, export);
+}
+
+static intptr_t own_stream(tc_device *gpu) {
+    return tc_gpu_stream_handle(gpu, tc_stream_current(gpu));
 }
 
 static void delete_managed(dlpack_managed *self) { end_export(self->context); }
@@ -64,7 +76,7 @@ static PyObject *capsule_new(const tc_tensor *x, bool versioned, uint64_t flags,
     }
     tc_tensor_share(x, &export->tensor);
     tidy_strides(&export->tensor);
-    export->is_on_our_stream = stream == TC_STREAM_LEGACY;
+    export->is_on_default_stream = stream == TC_STREAM_LEGACY;
     dlpack_array array = {.data = tc_tensor_numel(x) ? data : NULL,
                           .device = describe_device(device),
                           .ndim = x->ndim,
@@ -78,7 +90,7 @@ static PyObject *capsule_new(const tc_tensor *x, bool versioned, uint64_t flags,
         export->old = (dlpack_old_managed){array, export, delete_old_managed};
 
     bool ordered = device == tc_cpu || stream == STREAM_UNORDERED ||
-                   tcpy_ok(tc_gpu_order_streams(device, TC_STREAM_LEGACY, stream));
+                   tcpy_ok(tc_gpu_order_streams(device, own_stream(device), stream));
     const char *name = versioned ? DLPACK_NAME : DLPACK_OLD_NAME;
     PyObject *capsule = ordered ? PyCapsule_New(export, name, delete_unless_consumed) : NULL;
     if (!capsule) end_export(export);
@@ -174,10 +186,10 @@ static PyObject *describe_cuda_array(PyObject *Py_UNUSED(module), PyObject *tens
         return NULL;
     PyObject *strides =
         tc_tensor_is_contiguous(x) ? Py_NewRef(Py_None) : PyObject_GetAttrString(tensor, "strides");
-    return Py_BuildValue("{si,sN,sN,sN,s(NN),si}", "version", 3, "shape",
+    return Py_BuildValue("{si,sN,sN,sN,s(NN),sn}", "version", 3, "shape",
                          PyObject_GetAttrString(tensor, "shape"), "strides", strides, "typestr",
                          PyObject_GetAttrString(descr, "str"), "data", PyLong_FromVoidPtr(data),
-                         PyBool_FromLong(x->readonly), "stream", TC_STREAM_LEGACY);
+                         PyBool_FromLong(x->readonly), "stream", own_stream(tc_tensor_device(x)));
 }
 
 static int get_buffer(PyObject *self, Py_buffer *view, int flags) {

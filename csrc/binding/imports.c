@@ -7,6 +7,7 @@
 #include "core/foreign.h"
 #include "gpu/devices.h"
 #include "gpu/sharing.h"
+#include "gpu/streams.h"
 
 // The last release may come from any thread, with an exception on its way, or after Python has
 // gone.
@@ -176,7 +177,10 @@ static PyObject *from_gpu_address(PyObject *Py_UNUSED(module), PyObject *args) {
     array.readonly = readonly;
     array.owner = Py_NewRef(owner);
     tc_status status = find_gpu(TCPY_CURRENT_GPU, &array);
-    if (status == TC_OK) status = tc_gpu_order_streams(array.device, stream, TC_STREAM_LEGACY);
+    if (status == TC_OK)
+        status = tc_gpu_order_streams(
+            array.device, stream,
+            tc_gpu_stream_handle(array.device, tc_stream_current(array.device)));
     return import_steal(name, status, &array, may_copy);
 }
 

@@ -20,6 +20,8 @@ typedef struct {
     {TCPY_DEFINITION(name, function, name "($module, " parameters ")\n--\n\n" doc), false}
 #define TCPY_METHOD(name, function, parameters, doc) \
     {TCPY_DEFINITION(name, function, name "($self, " parameters ")\n--\n\n" doc), true}
+// For the package alone, which passes a tuple of arguments.
+#define TCPY_PRIVATE(name, function, doc) {{name, function, METH_VARARGS, doc}, false}
 #define TCPY_FUNCTION_AND_METHOD(name, function, parameters, doc) \
     TCPY_FUNCTION(name, function, "x, " parameters, doc), \
     TCPY_METHOD(name, function, parameters, doc)
@@ -34,7 +36,8 @@ extern tcpy_callable tcpy_conversion_callables[], tcpy_creation_callables[],
     tcpy_view_callables[], tcpy_strided_callables[], tcpy_routine_callables[];
 extern const PyType_Slot tcpy_indexing_slots[], tcpy_matmul_slots[], tcpy_operator_slots[],
     tcpy_readback_slots[], tcpy_tensor_slots[];
-extern tcpy_callable tcpy_export_callables[], tcpy_import_callables[];
+extern tcpy_callable tcpy_export_callables[], tcpy_import_callables[], tcpy_stream_callables[],
+    tcpy_graph_callables[], tcpy_profile_callables[];
 extern const PyType_Slot tcpy_export_slots[];
 
 // Each runs once in a process.

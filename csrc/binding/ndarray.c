@@ -68,9 +68,9 @@ static PyObject *new_array(tc_dtype dtype, int ndim, const int64_t *shape, const
     return PyArray_NewFromDescr(&PyArray_Type, descr, ndim, shape, strides, data, flags, NULL);
 }
 
-PyObject *tcpy_ndarray_copy(const tc_tensor *x) {
+PyObject *tcpy_ndarray_copy(const char *name, const tc_tensor *x) {
     PyObject *array = new_array(x->dtype, x->ndim, x->shape, NULL, NULL, 0);
-    if (array && !tcpy_ok(tc_read(x, PyArray_DATA((PyArrayObject *)array)))) Py_CLEAR(array);
+    if (array && !tcpy_ok(tc_read(name, x, PyArray_DATA((PyArrayObject *)array)))) Py_CLEAR(array);
     return array;
 }
 
@@ -91,7 +91,7 @@ static void end_export(PyObject *capsule) {
 }
 
 PyObject *tcpy_ndarray_share(const tc_tensor *x) {
-    if (tc_tensor_numel(x) == 0) return tcpy_ndarray_copy(x);
+    if (tc_tensor_numel(x) == 0) return tcpy_ndarray_copy("__array__", x);
     char *data;
     if (!tcpy_ok(tc_tensor_access(x, TC_ACCESS_EXPORT, &data))) return NULL;
     PyObject *owner = PyCapsule_New(x->storage, export_name, end_export);

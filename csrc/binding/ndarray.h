@@ -9,7 +9,7 @@
 PyObject *tcpy_tensor_from_ndarray(const char *name, PyArrayObject *array, tc_copy_mode copy);
 
 // A new, writable array in C order. Waits for the device.
-PyObject *tcpy_ndarray_copy(const tc_tensor *x);
+PyObject *tcpy_ndarray_copy(const char *name, const tc_tensor *x);
 
 // An array over a CPU tensor's own memory, which stays exported while the array lives.
 PyObject *tcpy_ndarray_share(const tc_tensor *x);

@@ -7,9 +7,9 @@
 #include "core/transfer.h"
 
 // The only element of x.
-static PyObject *read_number(const tc_tensor *x) {
+static PyObject *read_number(const char *name, const tc_tensor *x) {
     tc_scalar value = {0};
-    if (!tcpy_ok(tc_read(x, &value))) return NULL;
+    if (!tcpy_ok(tc_read(name, x, &value))) return NULL;
     switch (tc_dtypes[x->dtype].kind) {
     case TC_KIND_BOOL: return PyBool_FromLong(value.as_b8);
     case TC_KIND_SIGNED: return PyLong_FromLongLong(tc_scalar_cast(value, x->dtype, TC_I64).as_i64);
@@ -34,7 +34,7 @@ static PyObject *convert_number(PyObject *self, const char *name, unsigned kinds
     if (!tc_dtype_is(x->dtype, kinds))
         return PyErr_Format(PyExc_TypeError, "%s: cannot convert a tensor of dtype %s", name,
                             tc_dtypes[x->dtype].name);
-    PyObject *number = read_number(x);
+    PyObject *number = read_number(name, x);
     if (!number || Py_IS_TYPE(number, type)) return number;
     PyObject *result = PyObject_CallFunctionObjArgs((PyObject *)type, number, NULL);
     Py_DECREF(number);
@@ -72,7 +72,7 @@ static int to_bool(PyObject *self) {
                      tc_shape_text(x->ndim, x->shape).text);
         return -1;
     }
-    PyObject *number = read_number(x);
+    PyObject *number = read_number("bool", x);
     int truth = number ? PyObject_IsTrue(number) : -1;
     Py_XDECREF(number);
     return truth;
@@ -81,7 +81,7 @@ static int to_bool(PyObject *self) {
 static PyObject *item(TCPY_PARAMETERS) {
     if (!parse_nothing("item", TCPY_ARGUMENTS)) return NULL;
     const tc_tensor *x = tcpy_tensor_get(self);
-    if (tc_tensor_numel(x) == 1) return read_number(x);
+    if (tc_tensor_numel(x) == 1) return read_number("item", x);
     return PyErr_Format(PyExc_ValueError,
                         "item: the tensor must have one element, but has shape %s; index it or "
                         "use tolist()",
@@ -89,12 +89,14 @@ static PyObject *item(TCPY_PARAMETERS) {
 }
 
 static PyObject *numpy(TCPY_PARAMETERS) {
-    return parse_nothing("numpy", TCPY_ARGUMENTS) ? tcpy_ndarray_copy(tcpy_tensor_get(self)) : NULL;
+    return parse_nothing("numpy", TCPY_ARGUMENTS)
+               ? tcpy_ndarray_copy("numpy", tcpy_tensor_get(self))
+               : NULL;
 }
 
 static PyObject *tolist(TCPY_PARAMETERS) {
     if (!parse_nothing("tolist", TCPY_ARGUMENTS)) return NULL;
-    PyObject *array = tcpy_ndarray_copy(tcpy_tensor_get(self));
+    PyObject *array = tcpy_ndarray_copy("tolist", tcpy_tensor_get(self));
     PyObject *list = array ? PyArray_ToList((PyArrayObject *)array) : NULL;
     Py_XDECREF(array);
     return list;
@@ -123,8 +125,9 @@ static PyObject *to_array(TCPY_PARAMETERS) {
         return PyErr_Format(PyExc_ValueError,
                             "__array__: NumPy needs a copy of a tensor on %s, but copy=False",
                             tc_tensor_device(x)->name);
-    PyObject *array =
-        on_cpu && copy != TC_COPY_ALWAYS ? tcpy_ndarray_share(x) : tcpy_ndarray_copy(x);
+    PyObject *array = on_cpu && copy != TC_COPY_ALWAYS
+                          ? tcpy_ndarray_share(x)
+                          : tcpy_ndarray_copy("a conversion to NumPy", x);
     if (!array) return NULL;
     // The caller may believe that it shares the tensor's memory, and no write must be lost.
     if (!on_cpu && copy == TC_COPY_IF_NEEDED)

@@ -29,7 +29,8 @@ static PyObject *synchronize(TCPY_PARAMETERS) {
     int index;
     tc_device *device;
     if (!parse_device("synchronize", TCPY_ARGUMENTS, &index) ||
-        !tcpy_start_device(index, &device) || !tcpy_ok(tc_device_synchronize(device)))
+        !tcpy_start_device(index, &device) ||
+        !tcpy_ok(tc_device_synchronize(device, ~(tc_stream_set)0)))
         return NULL;
     Py_RETURN_NONE;
 }
@@ -62,6 +63,7 @@ static PyObject *empty_cache(TCPY_PARAMETERS) {
         return NULL;
     tc_device_hand_back_unused(device);
     tc_pool_trim(device->pool);
+    if (device->pinned_pool) tc_pool_trim(device->pinned_pool);
     Py_RETURN_NONE;
 }
 
@@ -103,6 +105,24 @@ static PyObject *gpu_count(TCPY_PARAMETERS) {
     return PyLong_FromLong(tc_gpu_count(&count) == TC_OK ? count : 0);
 }
 
+static PyObject *set_device(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {"set_device", 1, 1, 1, {"device"}};
+    PyObject *device = NULL;
+    int index;
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, &device) ||
+        !tcpy_read_gpu_index(signature.name, device, &index) ||
+        !tcpy_ok(tc_gpu_select_device(index)))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *describe_build(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    tc_gpu_software software = tc_gpu_describe_software();
+    return Py_BuildValue("{ss,si,si,sN}", "architectures", software.architectures, "runtime",
+                         software.runtime, "driver", software.driver, "cache",
+                         PyUnicode_DecodeFSDefault(software.cache_folder));
+}
+
 static PyObject *describe_gpu(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {"get_device_properties", 1, 1, 1, {"device"}};
     PyObject *device = NULL;
@@ -129,6 +149,8 @@ tcpy_callable tcpy_runtime_callables[] = {
     TCPY_FUNCTION("_reset_peak", reset_peak, "device, /", "Lower peak_bytes to live_bytes."),
     TCPY_FUNCTION("_set_memory_limit", set_memory_limit, "device, nbytes, /",
                   "Bound the memory of any device."),
+    TCPY_FUNCTION("_set_device", set_device, "device, /", "Choose this thread's current GPU."),
+    TCPY_PRIVATE("_describe_build", describe_build, "The build's and the driver's versions."),
     TCPY_FUNCTION("_gpu_count", gpu_count, "/", "The number of usable GPUs."),
     TCPY_FUNCTION("_describe_gpu", describe_gpu, "device, /", "A GPU's properties, as a dict."),
     {{0}, false},

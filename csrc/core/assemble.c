@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/chain.h"
+#include "core/profile.h"
 #include "core/stats.h"
 
 tc_status tc_iota(tc_device *device, int64_t count, tc_tensor *out) {
@@ -13,7 +14,8 @@ tc_status tc_iota(tc_device *device, int64_t count, tc_tensor *out) {
     if (count == 0) goto done;
     TC_TRY(tc_tensor_access(&result, TC_ACCESS_WRITE, &data));
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(device->backend->iota(device, (int64_t *)data, count));
+    TC_TRY(TC_TIMED(device, "arange", tc_tensor_nbytes(&result),
+                    device->backend->iota(device, (int64_t *)data, count)));
 done:
     return tc_chain_end(status, &result, out);
 }

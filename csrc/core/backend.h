@@ -1,19 +1,17 @@
 // What a kind of device provides: one entry for each family of operators.
 //
-// Work is asynchronous and in order. The core has checked every argument, and passes no empty
-// work. Entries marked "locked" run under the device's lock and must not call the host; they may
-// call tc_device_suspend_host before long work. The others run under the host's lock and no other.
-// Each entry counts its own launches and waits in tc_stats.
+// Work is asynchronous, and in order on the calling thread's stream. The core has checked every
+// argument, and passes no empty work. Entries marked "locked" run under the device's lock and must
+// not call the host; they may call tc_device_suspend_host before long work. The others run under
+// the host's lock and no other. Each entry counts its own launches and waits in tc_stats.
 #pragma once
 
 #include <stddef.h>
 
 #include "core/program.h"
 #include "core/routines.h"
-#include "core/status.h"
+#include "core/stream.h"
 #include "ops/random.h"
-
-typedef struct tc_device tc_device;
 
 // A batch of matrices. Strides are in elements and not negative. Rows or columns are contiguous,
 // and the other stride spans at least one of them, as BLAS wants.
@@ -130,18 +128,24 @@ typedef struct tc_backend {
     // Copies from and to pageable host memory, which is free for reuse on return. The CPU has none.
     tc_status (*upload)(tc_device *device, void *target, const void *source, int64_t nbytes);
     tc_status (*download)(tc_device *device, void *target, const void *source, int64_t nbytes);
-    // Optional. Waits for all work so far.
-    tc_status (*synchronize)(tc_device *device);
+    // The same for pinned host memory, in either direction. It does not wait.
+    tc_status (*copy_pinned)(tc_device *device, void *target, const void *source, int64_t nbytes);
+
+    // Optional: see core/stream.h, core/capture.h and core/profile.h.
+    const tc_stream_backend *streams;
+    const struct tc_graph_backend *graphs;
+    const struct tc_timer_backend *timers;
+
     // Optional. Fails if this process cannot use the device any more.
     tc_status (*check_usable)(tc_device *device);
 
     // Optional, for a device on which other libraries have streams of their own. Any thread may
     // call these, with or without the host's lock. They neither flush nor wait.
     //
-    // Our later work waits for all that anybody has given the device so far.
+    // Our later work, on every stream, waits for all that anybody has given the device so far.
     void (*await_others)(tc_device *device);
-    // Under no core lock. Calls the deleter once our work so far is done: now, or in a later call
-    // of either of these two.
+    // Under no core lock. Calls the deleter once the default stream's work so far is done: now,
+    // or in a later call of either of these two.
     void (*hand_back)(tc_device *device, const tc_loan *loan);
     void (*hand_back_unused)(tc_device *device);
 } tc_backend;

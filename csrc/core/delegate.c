@@ -1,6 +1,7 @@
 #include "core/delegate.h"
 
 #include "core/elementwise.h"
+#include "core/profile.h"
 #include "core/stats.h"
 
 const char *const tc_routine_names[TC_ROUTINE_COUNT] = {
@@ -55,7 +56,8 @@ tc_status tc_factorize(tc_routine routine, const tc_tensor *info,
     TC_TRY(tc_tensor_access(info, TC_ACCESS_WRITE, &codes));
     work.info = (int *)codes;
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(device->backend->factorize(device, &work));
+    TC_TRY(
+        TC_TIMED(device, tc_routine_names[routine], 0, device->backend->factorize(device, &work)));
 done:
     return status;
 }
@@ -73,7 +75,8 @@ tc_status tc_transform(const tc_tensor *x, int rank, bool inverse, const tc_tens
     TC_TRY(present(x, x->dtype, &values, &work.values));
     TC_TRY(tc_tensor_access(result, TC_ACCESS_WRITE, &work.results));
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(device->backend->fourier(device, &work));
+    TC_TRY(TC_TIMED(device, "fft", tc_tensor_nbytes(x) + tc_tensor_nbytes(result),
+                    device->backend->fourier(device, &work)));
 done:
     tc_tensor_clear(&values);
     return status;
@@ -97,7 +100,10 @@ tc_status tc_multiply_sparse(const tc_tensor *entries, const tc_tensor *indices,
     TC_TRY(tc_tensor_access(starts, TC_ACCESS_READ, &work.starts));
     TC_TRY(tc_tensor_access(result, TC_ACCESS_WRITE, &work.results));
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(device->backend->multiply_sparse(device, &work));
+    TC_TRY(TC_TIMED(device, "sparse matmul",
+                    tc_tensor_nbytes(entries) + tc_tensor_nbytes(indices) + tc_tensor_nbytes(x) +
+                        tc_tensor_nbytes(result),
+                    device->backend->multiply_sparse(device, &work)));
 done:
     tc_tensor_clear(&held_x);
     tc_tensor_clear(&held_entries);

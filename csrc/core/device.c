@@ -2,8 +2,11 @@
 
 #include <stdio.h>
 
+#include "core/capture.h"
 #include "core/host.h"
 #include "core/node.h"
+#include "core/profile.h"
+#include "core/stats.h"
 
 tc_host_callbacks tc_host;
 tc_device *tc_cpu;
@@ -17,15 +20,21 @@ static tc_device *all_devices;
 static void before_fork(void) {
     pthread_mutex_lock(&tc_cpu->lock);
     pthread_mutex_lock(&list_lock);
-    for (tc_device *device = all_devices; device; device = device->next)
+    for (tc_device *device = all_devices; device; device = device->next) {
         tc_pool_lock(device->pool);
+        if (device->pinned_pool) tc_pool_lock(device->pinned_pool);
+    }
     tc_storage_lock_spares();
+    tc_capture_lock();
 }
 
 static void after_fork(void) {
+    tc_capture_unlock();
     tc_storage_unlock_spares();
-    for (tc_device *device = all_devices; device; device = device->next)
+    for (tc_device *device = all_devices; device; device = device->next) {
+        if (device->pinned_pool) tc_pool_unlock(device->pinned_pool);
         tc_pool_unlock(device->pool);
+    }
     pthread_mutex_unlock(&list_lock);
     pthread_mutex_unlock(&tc_cpu->lock);
 }
@@ -41,7 +50,7 @@ tc_status tc_core_init(const tc_backend *cpu_backend) {
 }
 
 tc_status tc_device_init(tc_device *device, const tc_backend *backend, int index) {
-    *device = (tc_device){.backend = backend, .index = index};
+    *device = (tc_device){.backend = backend, .index = index, .streams = 1};
     if (index < 0)
         snprintf(device->name, sizeof device->name, "%s", backend->name);
     else
@@ -64,17 +73,23 @@ tc_device *tc_device_first(void) {
     return first;
 }
 
+static void acquire(tc_device *device) {
+    if (pthread_mutex_trylock(&device->lock) == 0) return;
+    void *host = tc_host.suspend();
+    pthread_mutex_lock(&device->lock);
+    device->suspended_host = host;
+}
+
 tc_status tc_device_lock(tc_device *device) {
     if (device->backend->check_usable) {
         tc_status status = device->backend->check_usable(device);
         if (status != TC_OK) return status;
     }
-    if (pthread_mutex_trylock(&device->lock) != 0) {
-        void *host = tc_host.suspend();
-        pthread_mutex_lock(&device->lock);
-        device->suspended_host = host;
-    }
-    return TC_OK;
+    if (tc_is_profiling()) tc_profile_site = tc_host.find_site();
+    acquire(device);
+    tc_status status = tc_stream_take_over(device);
+    if (status != TC_OK) tc_device_unlock(device);
+    return status;
 }
 
 void tc_device_unlock(tc_device *device) {
@@ -100,18 +115,38 @@ tc_status tc_device_flush(tc_device *device) {
     return status;
 }
 
-tc_status tc_device_synchronize(tc_device *device) {
+void tc_device_abandon_capture(tc_device *device, const tc_capture *capture) {
+    acquire(device);
+    if (device->queue_capture == capture) {
+        if (tc_active_scheduler) tc_active_scheduler->discard(device);
+        device->queue_capture = NULL;
+    }
+    tc_device_unlock(device);
+}
+
+tc_status tc_device_synchronize(tc_device *device, tc_stream_set streams) {
     tc_status status = TC_OK;
     TC_TRY(tc_device_check_may_wait(device, "synchronize"));
     TC_TRY(tc_device_flush(device));
-    if (device->backend->synchronize) TC_TRY(device->backend->synchronize(device));
+    if (!device->backend->streams) return TC_OK;
+    tc_stat_add(TC_STAT_SYNCS, 1);
+    tc_usage all = {streams & device->streams, TC_NOW};
+    void *host = tc_host.suspend();
+    status = TC_SPAN(device, TC_SPAN_WAIT, "synchronize", 0, tc_stream_await(device, TC_HOST, all));
+    tc_host.resume(host);
     tc_device_hand_back_unused(device);
 done:
     return status;
 }
 
 tc_status tc_device_check_may_wait(const tc_device *device, const char *doing) {
-    if (device == tc_cpu || !tc_sync_is_forbidden) return TC_OK;
+    if (device == tc_cpu) return TC_OK;
+    if (tc_capturing)
+        return tc_fail(TC_ERROR_FORBIDDEN,
+                       "graph: %s waits for %s, so it cannot be captured; move it out of the "
+                       "function",
+                       doing, device->name);
+    if (!tc_sync_is_forbidden) return TC_OK;
     return tc_fail(TC_ERROR_FORBIDDEN,
                    "%s waits for %s, which forbid_sync does not allow; move it out of the block",
                    doing, device->name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "core/pool.h"
 
@@ -14,7 +15,27 @@ struct tc_device {
     pthread_mutex_t lock;   // orders recording and launching
     void *suspended_host;   // set while the lock's holder has given up the host's lock
     tc_device *next;        // in the list of all devices
+    tc_pool *pinned_pool;   // host memory that this device copies without the host's help
+
+    int stream;                       // of the queue's nodes,
+    struct tc_capture *queue_capture; // and the capture that they belong to
+    _Atomic uint64_t epoch;
+    const void *threads[TC_MAX_STREAMS]; // the only one that has used each stream
+    _Atomic tc_stream_set streams;       // those that exist
+
+    struct tc_capture *_Atomic capture; // in progress, on some thread
+    int visitors;                       // see core/capture.h
 };
+
+static inline int tc_stream_current(const tc_device *device) {
+    return device->index < 0 ? 0 : tc_current_streams[device->index];
+}
+
+// The work that this thread is giving to the device.
+static inline tc_usage tc_usage_current(const tc_device *device) {
+    return (tc_usage){tc_stream_bit(tc_stream_current(device)),
+                      atomic_load_explicit(&device->epoch, memory_order_relaxed)};
+}
 
 // Set by tc_core_init.
 extern tc_device *tc_cpu;
@@ -27,7 +48,8 @@ TC_CHECKED tc_device_init(tc_device *device, const tc_backend *backend, int inde
 tc_device *tc_device_first(void);
 
 // Call with the host's lock. If the device is busy, gives that up until tc_device_unlock, so that
-// nobody ever waits for one of the two locks while holding the other.
+// nobody ever waits for one of the two locks while holding the other. Launches what is pending for
+// another stream than this thread's.
 TC_CHECKED tc_device_lock(tc_device *device);
 void tc_device_unlock(tc_device *device);
 
@@ -37,8 +59,10 @@ void tc_device_suspend_host(tc_device *device);
 // Launches all work recorded so far.
 TC_CHECKED tc_device_flush(tc_device *device);
 TC_CHECKED tc_device_flush_locked(tc_device *device);
-// Flushes, and waits for the device.
-TC_CHECKED tc_device_synchronize(tc_device *device);
+// Drops the pending work of a capture that has failed.
+void tc_device_abandon_capture(tc_device *device, const struct tc_capture *capture);
+// Flushes, and waits for those of these streams that exist.
+TC_CHECKED tc_device_synchronize(tc_device *device, tc_stream_set streams);
 
 // Set inside forbid_sync.
 extern _Thread_local bool tc_sync_is_forbidden;

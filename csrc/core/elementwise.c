@@ -54,7 +54,7 @@ tc_status tc_arg_join(const char *name, const tc_tensor *anchor, tc_arg *arg) {
     if (!x || tc_tensor_device(x) == tc_tensor_device(anchor)) return TC_OK;
     if (!is_host_scalar(x)) return tc_check_same_device(name, anchor, x);
     *arg = (tc_arg){.strength = TC_TYPED, .dtype = x->dtype};
-    return tc_read(x, &arg->value);
+    return tc_read("an operator", x, &arg->value);
 }
 
 static tc_status choose_device(call *c) {

@@ -2,6 +2,7 @@
 
 #include "core/chain.h"
 #include "core/node.h"
+#include "core/profile.h"
 #include "core/stats.h"
 
 static bool have_equal_strides(const tc_selection *selection) {
@@ -77,7 +78,8 @@ tc_status tc_gather(tc_selection *selection, tc_tensor *out) {
     if (tc_tensor_numel(&result) == 0) goto done;
     if (!have_equal_strides(selection)) TC_TRY(spread_indices(selection, NULL));
     TC_TRY(describe(selection, &result, true, &indexing, &loop));
-    TC_TRY(device->backend->gather(device, &indexing, &loop));
+    TC_TRY(TC_TIMED(device, "gather", 2 * tc_tensor_nbytes(&result),
+                    device->backend->gather(device, &indexing, &loop)));
 done:
     return tc_chain_end(status, &result, out);
 }
@@ -144,7 +146,9 @@ tc_status tc_scatter(const char *name, tc_op op, const tc_tensor *x, tc_selectio
     if (indexing.may_collide || !have_equal_strides(selection) || has_index_within(selection, x))
         TC_TRY(spread_indices(selection, x));
     TC_TRY(describe(selection, &source, false, &indexing, &loop));
-    TC_TRY(tc_tensor_device(x)->backend->scatter(tc_tensor_device(x), op, &indexing, &loop));
+    TC_TRY(
+        TC_TIMED(tc_tensor_device(x), "scatter", 2 * tc_tensor_nbytes(base),
+                 tc_tensor_device(x)->backend->scatter(tc_tensor_device(x), op, &indexing, &loop)));
 done:
     tc_tensor_clear(&limited);
     tc_tensor_clear(&source);

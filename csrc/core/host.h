@@ -17,6 +17,9 @@ typedef struct {
     // TC_ERROR_CUDA with a message that names the extra to install.
     tc_status (*find_library)(const char *name, char *path, size_t capacity);
 
+    // A number for the user's line that is running. Called as `matmul` is, while profiling.
+    uint32_t (*find_site)(void);
+
     // Issues a warning that nobody can catch as an error. Called as `find_library` is.
     void (*warn)(const char *message);
 } tc_host_callbacks;

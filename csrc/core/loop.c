@@ -1,6 +1,7 @@
 #include "core/loop.h"
 
 #include "core/dims.h"
+#include "core/dtype.h"
 
 // A broadcast axis revisits the same memory, so it goes outside all others.
 static uint64_t speed_rank(int64_t stride) { return (uint64_t)tc_magnitude(stride) - 1; }
@@ -99,4 +100,15 @@ void tc_loop_arrange_reduction(tc_loop *loop, const int64_t *leader, uint32_t ax
     loop->reduced_ndim = plan.ndim;
     loop->kept_count = append_merged(&plan, loop, nkept, kept);
     rearrange(loop, &plan);
+}
+
+int64_t tc_loop_bytes(const tc_loop *loop) {
+    int64_t total = 0;
+    for (const tc_operand *x = loop->operands; x < loop->operands + loop->noperands; x++) {
+        int64_t nbytes = x->is_scalar ? 0 : tc_itemsize(x->dtype);
+        for (int dim = 0; dim < loop->ndim; dim++)
+            if (x->stride[dim]) nbytes *= loop->extent[dim];
+        total += nbytes;
+    }
+    return total;
 }

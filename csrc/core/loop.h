@@ -40,6 +40,9 @@ static inline char *tc_operand_data(const tc_operand *operand) {
     return operand->base + operand->offset;
 }
 
+// How much its operands hold, each repeated element counted once.
+int64_t tc_loop_bytes(const tc_loop *loop);
+
 // The axis that a loop led by these strides has innermost, given no extent of 1; -1 if ndim is 0.
 int tc_fastest_axis(int ndim, const int64_t *strides);
 

@@ -2,6 +2,7 @@
 
 #include "core/chain.h"
 #include "core/node.h"
+#include "core/profile.h"
 #include "core/stats.h"
 #include "core/view.h"
 
@@ -103,6 +104,12 @@ static void fold_batch_into_rows(tc_gemm *gemm) {
     gemm->batch = 1;
 }
 
+static int64_t gemm_bytes(const tc_gemm *gemm) {
+    int64_t a = (gemm->a.batch_stride ? gemm->batch : 1) * gemm->m * gemm->k;
+    int64_t b = (gemm->b.batch_stride ? gemm->batch : 1) * gemm->k * gemm->n;
+    return (a + b + gemm->batch * gemm->m * gemm->n) * tc_itemsize(gemm->dtype);
+}
+
 static tc_status launch(const product *p, tc_gemm gemm, const tc_loop *batch, int strided) {
     tc_device *device = tc_tensor_device(&p->c);
     tc_matrices *matrices[] = {&gemm.c, &gemm.a, &gemm.b};
@@ -129,7 +136,8 @@ static tc_status launch(const product *p, tc_gemm gemm, const tc_loop *batch, in
             }
             matrices[i]->data = first[i] + offset * tc_itemsize(gemm.dtype);
         }
-        TC_TRY(device->backend->matmul(device, &gemm));
+        TC_TRY(
+            TC_TIMED(device, "matmul", gemm_bytes(&gemm), device->backend->matmul(device, &gemm)));
     }
 done:
     return status;

@@ -1,5 +1,7 @@
 #include "core/node.h"
 
+#include "core/capture.h"
+#include "core/profile.h"
 #include "core/stats.h"
 
 const tc_scheduler *tc_active_scheduler;
@@ -66,32 +68,41 @@ void tc_node_loop(const tc_node *node, tc_loop *loop) {
     tc_node_arrange_loop(node, loop);
 }
 
+static tc_status launch(tc_device *device, const tc_node *node, const tc_loop *loop) {
+    return node->is_reduction ? device->backend->reduce(device, (tc_reduction)node->op, loop)
+                              : device->backend->map(device, (tc_op)node->op, loop);
+}
+
 tc_status tc_node_run(const tc_node *node) {
     tc_status status = TC_OK;
     tc_device *device = node->operands[0].storage->device;
     for (int i = 0; i < node->noperands; i++)
-        if (node->operands[i].storage) TC_TRY(tc_storage_allocate(node->operands[i].storage));
+        if (node->operands[i].storage) TC_TRY(tc_storage_use(node->operands[i].storage, i == 0));
 
     tc_loop loop;
     tc_node_loop(node, &loop);
-    if (node->is_reduction)
-        TC_TRY(device->backend->reduce(device, (tc_reduction)node->op, &loop));
-    else
-        TC_TRY(device->backend->map(device, (tc_op)node->op, &loop));
+    TC_TRY(TC_SPAN_AT(node->site, device, TC_SPAN_KERNEL, tc_node_name(node), tc_loop_bytes(&loop),
+                      launch(device, node, &loop)));
 done:
     // A deferred node fails during somebody else's call, so it has to say who it is.
     if (status != TC_OK) tc_error_record("%s: %s", tc_node_name(node), tc_error_message());
     return status;
 }
 
-tc_status tc_submit(const tc_node *node) {
+tc_status tc_submit(tc_node *node) {
     tc_storage *result = node->operands[0].storage;
     tc_device *device = result->device;
     tc_status status = tc_device_lock(device);
     if (status != TC_OK) return status;
+    for (int i = 0; tc_captures_in_progress && i < node->noperands; i++)
+        if (node->operands[i].storage)
+            TC_TRY(
+                tc_capture_touch(node->operands[i].storage, i ? TC_ACCESS_READ : TC_ACCESS_WRITE));
+    node->site = tc_is_profiling() ? tc_profile_site : 0;
     tc_stat_add(TC_STAT_OPERATORS, 1);
     result->version++;
     status = tc_active_scheduler ? tc_active_scheduler->record(device, node) : tc_node_run(node);
+done:
     tc_device_unlock(device);
     return status;
 }

@@ -17,15 +17,17 @@ typedef struct {
     bool is_reduction;
     int op; // a tc_op or a tc_reduction
     uint32_t axes;
+    uint32_t site; // for profiles; tc_submit sets it
     int ndim, noperands;
     int64_t shape[TC_MAX_DIMS];
     tc_node_operand operands[1 + TC_MAX_ARITY];
 } tc_node;
 
-// Takes nodes in place of running them at once. Both entries run under the device's lock.
+// Takes nodes in place of running them at once. Its entries run under the device's lock.
 typedef struct {
     tc_status (*record)(tc_device *device, const tc_node *node);
     tc_status (*flush)(tc_device *device);
+    void (*discard)(tc_device *device); // all that is pending
 } tc_scheduler;
 
 extern const tc_scheduler *tc_active_scheduler;
@@ -39,7 +41,7 @@ void tc_node_add_scalar(tc_node *node, tc_dtype dtype, tc_scalar value);
 const char *tc_node_name(const tc_node *node);
 
 // Runs the node now, or hands it to the scheduler.
-TC_CHECKED tc_submit(const tc_node *node);
+TC_CHECKED tc_submit(tc_node *node);
 
 // Under the device's lock: allocates what the node needs and launches its prebuilt kernel.
 TC_CHECKED tc_node_run(const tc_node *node);

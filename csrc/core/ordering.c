@@ -1,6 +1,7 @@
 #include "core/ordering.h"
 
 #include "core/chain.h"
+#include "core/profile.h"
 #include "core/stats.h"
 #include "core/transfer.h"
 
@@ -57,9 +58,12 @@ static tc_status sort_rows(const tc_tensor *x, bool descending, int64_t count, t
     TC_TRY(describe(&keys, descending, &rows));
     TC_TRY(tc_tensor_access(&result, TC_ACCESS_WRITE, &data));
     if (selects)
-        TC_TRY(device->backend->select(device, &rows, (int)count, (int64_t *)data));
+        TC_TRY(TC_TIMED(device, "top_k", tc_tensor_nbytes(&keys),
+                        device->backend->select(device, &rows, (int)count, (int64_t *)data)));
     else
-        TC_TRY(device->backend->sort(device, &rows, count < 0 ? data : NULL, (int64_t *)data));
+        TC_TRY(TC_TIMED(
+            device, "sort", tc_tensor_nbytes(&keys) + tc_tensor_nbytes(&result),
+            device->backend->sort(device, &rows, count < 0 ? data : NULL, (int64_t *)data)));
 done:
     tc_tensor_clear(&keys);
     return tc_chain_end(status, &result, out);
@@ -106,8 +110,9 @@ tc_status tc_searchsorted(const tc_tensor *sorted, const tc_tensor *queries, boo
     TC_TRY(describe(&keys, false, &row));
     TC_TRY(tc_tensor_access(&wanted, TC_ACCESS_READ, &wanted_data));
     TC_TRY(tc_tensor_access(&result, TC_ACCESS_WRITE, &data));
-    TC_TRY(device->backend->search(device, &row, wanted_data, tc_tensor_numel(&result), right,
-                                   (int64_t *)data));
+    TC_TRY(TC_TIMED(device, "searchsorted", tc_tensor_nbytes(&wanted) + tc_tensor_nbytes(&result),
+                    device->backend->search(device, &row, wanted_data, tc_tensor_numel(&result),
+                                            right, (int64_t *)data)));
 done:
     tc_tensor_clear(&keys);
     tc_tensor_clear(&wanted);
@@ -122,14 +127,15 @@ tc_status tc_flatnonzero(const tc_tensor *x, tc_tensor *out) {
     tc_status status = TC_OK;
     TC_TRY(tc_as_contiguous(x, TC_BOOL, &mask));
     TC_TRY(tc_reduce(TC_REDUCE_SUM, &mask, (1u << mask.ndim) - 1, false, TC_DTYPE_NONE, &total));
-    TC_TRY(tc_read(&total, &count));
+    TC_TRY(tc_read("counting for nonzero, unique or a boolean index", &total, &count));
     TC_TRY(tc_tensor_new(device, TC_I64, 1, &count, &result));
     if (count == 0) goto done;
     TC_TRY(tc_tensor_access(&mask, TC_ACCESS_READ, &mask_data));
     TC_TRY(tc_tensor_access(&result, TC_ACCESS_WRITE, &data));
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(device->backend->nonzero(device, (const tc_b8 *)mask_data, tc_tensor_numel(&mask), count,
-                                    (int64_t *)data));
+    TC_TRY(TC_TIMED(device, "nonzero", tc_tensor_nbytes(&mask) + tc_tensor_nbytes(&result),
+                    device->backend->nonzero(device, (const tc_b8 *)mask_data,
+                                             tc_tensor_numel(&mask), count, (int64_t *)data)));
 done:
     tc_tensor_clear(&mask);
     tc_tensor_clear(&total);

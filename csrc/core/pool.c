@@ -3,7 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "core/device.h"
+#include "core/capture.h"
+#include "core/dims.h"
 
 enum {
     GRANULE = 256,
@@ -15,6 +16,7 @@ enum {
     // Likewise a large block is not cut from one that is both huge and many times its size.
     HUGE_BLOCK = 64 * MIB,
     MAX_OVERSIZE = 4,
+    CHILD_SEGMENT = 64 << 10,
 
     BIN_BITS = 3, // eight bins for each power of two
     BIN_WORDS = 8,
@@ -26,21 +28,35 @@ enum {
 typedef struct {
     tc_block *bins[BIN_COUNT];
     uint64_t occupied[BIN_WORDS];
+    tc_pool *pool;
 } arena;
 
 struct tc_block {
     char *data;
     int64_t nbytes;
     bool is_free;
+    tc_usage usage; // that may be unfinished
     arena *home;
     tc_block *left, *right;    // neighbours in the segment
     tc_block *previous, *next; // in a bin, or among the spare records
 };
 
+typedef struct {
+    arena small, large;
+} lane;
+
+// A child pool's segment.
+typedef struct lease {
+    tc_block *outer, *first;
+    struct lease *next;
+} lease;
+
 struct tc_pool {
     tc_device *device;
+    tc_pool *parent;
+    lease *leases;
     pthread_mutex_t lock;
-    arena small, large;
+    lane *lanes[TC_MAX_STREAMS];
     tc_block *spares;
     int64_t live_bytes, peak_bytes, reserved_bytes, total_bytes;
     _Atomic int64_t limit_bytes;
@@ -104,6 +120,7 @@ static void split(tc_pool *pool, tc_block *block, int64_t nbytes) {
     if (!rest) return;
     *rest = (tc_block){.data = block->data + nbytes,
                        .nbytes = block->nbytes - nbytes,
+                       .usage = block->usage,
                        .home = block->home,
                        .left = block,
                        .right = block->right};
@@ -116,6 +133,7 @@ static void split(tc_pool *pool, tc_block *block, int64_t nbytes) {
 static void absorb_right(tc_pool *pool, tc_block *block) {
     tc_block *right = block->right;
     block->nbytes += right->nbytes;
+    block->usage = tc_usage_union(block->usage, right->usage);
     block->right = right->right;
     if (block->right) block->right->left = block;
     record_free(pool, right);
@@ -142,8 +160,13 @@ static void trim_arena(tc_pool *pool, arena *home) {
 }
 
 static void trim(tc_pool *pool) {
-    trim_arena(pool, &pool->small);
-    trim_arena(pool, &pool->large);
+    if (!tc_device_visit(pool->device)) return;
+    for (lane **each = pool->lanes; each < pool->lanes + TC_MAX_STREAMS; each++) {
+        if (!*each) continue;
+        trim_arena(pool, &(*each)->small);
+        trim_arena(pool, &(*each)->large);
+    }
+    tc_device_leave(pool->device);
 }
 
 // Gives a new free segment.
@@ -186,13 +209,13 @@ static tc_status out_of_memory(tc_pool *pool, int64_t nbytes) {
                    limited ? tc_bytes_text(pool->limit_bytes).text : "");
 }
 
-static tc_status find_or_grow(tc_pool *pool, int64_t nbytes, tc_block **out) {
-    arena *home = nbytes <= SMALL_BLOCK ? &pool->small : &pool->large;
+static tc_status find_or_grow(tc_pool *pool, lane *own, int64_t nbytes, tc_block **out) {
+    arena *home = nbytes <= SMALL_BLOCK ? &own->small : &own->large;
     *out = find_fit(home, nbytes, MAX_BIN_WALK);
     if (*out && ((*out)->nbytes <= HUGE_BLOCK || (*out)->nbytes / MAX_OVERSIZE <= nbytes))
         return TC_OK;
 
-    bool shares_segment = home == &pool->large && nbytes <= LARGE_SEGMENT / 2;
+    bool shares_segment = home == &own->large && nbytes <= LARGE_SEGMENT / 2;
     tc_status status =
         grow(pool, home, shares_segment ? LARGE_SEGMENT : round_up(nbytes, SMALL_SEGMENT), out);
     if (status != TC_ERROR_MEMORY) return status;
@@ -201,9 +224,86 @@ static tc_status find_or_grow(tc_pool *pool, int64_t nbytes, tc_block **out) {
     status = grow(pool, home, nbytes, out);
     if (status != TC_ERROR_MEMORY) return status;
 
-    *out = find_fit(&pool->small, nbytes, INT64_MAX);
-    if (!*out) *out = find_fit(&pool->large, nbytes, INT64_MAX);
+    *out = NULL;
+    for (lane **each = pool->lanes; each < pool->lanes + TC_MAX_STREAMS && !*out; each++) {
+        if (*each) *out = find_fit(&(*each)->small, nbytes, INT64_MAX);
+        if (*each && !*out) *out = find_fit(&(*each)->large, nbytes, INT64_MAX);
+    }
     return *out ? TC_OK : out_of_memory(pool, nbytes);
+}
+
+static tc_status find_lane(tc_pool *pool, int stream, lane **out) {
+    if (!pool->lanes[stream]) {
+        pool->lanes[stream] = calloc(1, sizeof(lane));
+        if (!pool->lanes[stream]) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
+        pool->lanes[stream]->small.pool = pool->lanes[stream]->large.pool = pool;
+    }
+    *out = pool->lanes[stream];
+    return TC_OK;
+}
+
+// Takes a free block out of its bin, and cuts it down.
+static void take(tc_pool *pool, tc_block *block, int64_t nbytes) {
+    bin_remove(block);
+    split(pool, block, nbytes);
+    pool->live_bytes += block->nbytes;
+    if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
+}
+
+static tc_status allocate_from_device(tc_pool *pool, int64_t nbytes, tc_block **out) {
+    tc_device *device = pool->device;
+    int stream = tc_stream_current(device);
+    lane *own = NULL;
+    tc_block *block = NULL;
+    tc_status status = TC_OK;
+    tc_pool_lock(pool);
+    TC_TRY(find_lane(pool, stream, &own));
+    TC_TRY(find_or_grow(pool, own, nbytes, &block));
+    if (device->backend->streams && block->usage.streams & ~tc_stream_bit(stream)) {
+        // A block of another stream's may also have been used by libraries that share that one.
+        bool is_own = block->home == &own->small || block->home == &own->large;
+        tc_usage usage = {block->usage.streams, is_own ? block->usage.epoch : TC_NOW};
+        TC_TRY(tc_stream_await(device, stream, usage));
+        if (is_own) block->usage = (tc_usage){tc_stream_bit(stream), usage.epoch};
+    }
+    take(pool, block, nbytes);
+    *out = block;
+done:
+    tc_pool_unlock(pool);
+    return status;
+}
+
+static tc_status add_lease(tc_pool *pool, arena *home, int64_t nbytes, tc_block **out) {
+    lease *added = malloc(sizeof *added);
+    tc_block *first = malloc(sizeof *first);
+    tc_status status = added && first ? allocate_from_device(pool->parent, nbytes, &added->outer)
+                                      : tc_fail(TC_ERROR_MEMORY, "out of host memory");
+    if (status != TC_OK) {
+        free(added);
+        free(first);
+        return status;
+    }
+    *first = (tc_block){.data = added->outer->data, .nbytes = added->outer->nbytes, .home = home};
+    bin_insert(first);
+    added->first = *out = first; // merging keeps the left one's record
+    added->next = pool->leases;
+    pool->leases = added;
+    return TC_OK;
+}
+
+static tc_status allocate_from_parent(tc_pool *pool, int64_t nbytes, tc_block **out) {
+    lane *only = NULL;
+    tc_status status = TC_OK;
+    tc_pool_lock(pool);
+    TC_TRY(find_lane(pool, 0, &only));
+    arena *home = nbytes < CHILD_SEGMENT ? &only->small : &only->large;
+    tc_block *block = find_fit(home, nbytes, INT64_MAX);
+    if (!block) TC_TRY(add_lease(pool, home, tc_greatest(nbytes, CHILD_SEGMENT), &block));
+    take(pool, block, nbytes);
+    *out = block;
+done:
+    tc_pool_unlock(pool);
+    return status;
 }
 
 tc_status tc_pool_new(tc_device *device, tc_pool **out) {
@@ -220,24 +320,46 @@ tc_status tc_pool_new(tc_device *device, tc_pool **out) {
     return TC_OK;
 }
 
-tc_status tc_pool_allocate(tc_pool *pool, int64_t nbytes, tc_block **out) {
-    nbytes = nbytes ? round_up(nbytes, GRANULE) : GRANULE;
-    tc_block *block = NULL;
-    tc_pool_lock(pool);
-    tc_status status = find_or_grow(pool, nbytes, &block);
-    if (status == TC_OK && block) {
-        bin_remove(block);
-        split(pool, block, nbytes);
-        pool->live_bytes += block->nbytes;
-        if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
-        *out = block;
-    }
-    tc_pool_unlock(pool);
-    return status;
+tc_status tc_pool_new_child(tc_pool *parent, tc_pool **out) {
+    tc_pool *pool = calloc(1, sizeof *pool);
+    if (!pool) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
+    pool->device = parent->device;
+    pool->parent = parent;
+    pthread_mutex_init(&pool->lock, NULL);
+    *out = pool;
+    return TC_OK;
 }
 
-void tc_pool_free(tc_pool *pool, tc_block *block) {
+void tc_pool_delete_child(tc_pool *pool, tc_usage usage) {
+    for (lease *each = pool->leases, *later = NULL; each; each = later) {
+        later = each->next;
+        for (tc_block *block = each->first; block; block = block->right)
+            record_free(pool, block);
+        tc_pool_free_used(each->outer, usage);
+        free(each);
+    }
+    for (tc_block *block = pool->spares, *next = NULL; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    pthread_mutex_destroy(&pool->lock);
+    free(pool->lanes[0]);
+    free(pool);
+}
+
+tc_status tc_pool_allocate(tc_pool *pool, int64_t nbytes, tc_block **out) {
+    nbytes = nbytes ? round_up(nbytes, GRANULE) : GRANULE;
+    return (pool->parent ? allocate_from_parent : allocate_from_device)(pool, nbytes, out);
+}
+
+void tc_pool_free(tc_block *block) {
+    tc_pool_free_used(block, tc_usage_current(block->home->pool->device));
+}
+
+void tc_pool_free_used(tc_block *block, tc_usage usage) {
+    tc_pool *pool = block->home->pool;
     tc_pool_lock(pool);
+    block->usage = usage;
     pool->live_bytes -= block->nbytes;
     if (block->right && block->right->is_free) {
         bin_remove(block->right);
@@ -255,6 +377,8 @@ void tc_pool_free(tc_pool *pool, tc_block *block) {
         bin_insert(block);
     tc_pool_unlock(pool);
 }
+
+tc_usage tc_block_usage(const tc_block *block) { return block->usage; }
 
 char *tc_block_data(const tc_block *block) { return block->data; }
 

@@ -1,6 +1,7 @@
 // A caching allocator over a backend's segments, which it splits into blocks and merges again.
 //
-// A freed block is reusable at once, since all work on a device runs in order. Thread-safe.
+// Each stream has segments of its own, in which a freed block is reusable at once. If other streams
+// have used the block, the stream waits for them when it takes it again. Thread-safe.
 #pragma once
 
 #include "core/backend.h"
@@ -14,9 +15,18 @@ typedef struct {
 
 TC_CHECKED tc_pool_new(tc_device *device, tc_pool **out);
 
+// A pool whose segments are blocks of `parent`, which it keeps until it is deleted.
+TC_CHECKED tc_pool_new_child(tc_pool *parent, tc_pool **out);
+// Its blocks need not have been freed.
+void tc_pool_delete_child(tc_pool *pool, tc_usage usage);
+
 // When memory runs out, releases the cache and tries again before failing with the figures.
 TC_CHECKED tc_pool_allocate(tc_pool *pool, int64_t nbytes, tc_block **out);
-void tc_pool_free(tc_pool *pool, tc_block *block);
+// For a block that only this thread's stream has used, and for any other.
+void tc_pool_free(tc_block *block);
+void tc_pool_free_used(tc_block *block, tc_usage usage);
+// On a device without streams, the usage that the block was last freed with.
+tc_usage tc_block_usage(const tc_block *block);
 char *tc_block_data(const tc_block *block);
 
 // Fails as an allocation would if `nbytes` could not fit even into an empty device.

@@ -1,5 +1,6 @@
 #include "core/random.h"
 
+#include "core/profile.h"
 #include "core/stats.h"
 
 tc_status tc_draw_random(tc_draw draw, const tc_tensor *state, const tc_tensor *limits,
@@ -15,7 +16,7 @@ tc_status tc_draw_random(tc_draw draw, const tc_tensor *state, const tc_tensor *
     draw.state = (tc_random_state *)state_data;
     draw.limits = (const uint64_t *)limit_data;
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(device->backend->random(device, &draw));
+    TC_TRY(TC_TIMED(device, "random", draw.nbytes, device->backend->random(device, &draw)));
 done:
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "core/chain.h"
 #include "core/node.h"
+#include "core/profile.h"
 
 int64_t tc_reduced_count(const tc_tensor *x, uint32_t axes) {
     int64_t count = 1;
@@ -119,7 +120,8 @@ tc_status tc_fault_if_any_steal(tc_tensor *x, tc_fault fault) {
     tc_tensor_clear(x);
     TC_TRY(status);
     TC_TRY(tc_tensor_access(&any, TC_ACCESS_READ, &flag));
-    TC_TRY(device->backend->fault_if(device, (const tc_b8 *)flag, fault));
+    TC_TRY(TC_TIMED(device, "check", 0,
+                    device->backend->fault_if(device, (const tc_b8 *)flag, fault)));
 done:
     tc_tensor_clear(&any);
     return status;

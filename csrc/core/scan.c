@@ -1,6 +1,7 @@
 #include "core/scan.h"
 
 #include "core/chain.h"
+#include "core/profile.h"
 #include "core/stats.h"
 
 // Integers of any width and sign wrap as int64 does.
@@ -22,7 +23,9 @@ static tc_status run(tc_op op, const tc_tensor *x, int axis, const tc_tensor *re
     TC_TRY(tc_tensor_access(result, TC_ACCESS_WRITE, &scan.results));
     scan.values = values;
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(tc_tensor_device(x)->backend->scan(tc_tensor_device(x), &scan));
+    TC_TRY(TC_TIMED(tc_tensor_device(x), op == TC_OP_add ? "cumsum" : "cumprod",
+                    2 * tc_tensor_nbytes(x),
+                    tc_tensor_device(x)->backend->scan(tc_tensor_device(x), &scan)));
 done:
     return status;
 }

@@ -139,7 +139,7 @@ static tc_status check_bounds(const tc_tensor *array, int64_t extent) {
         tc_tensor extreme;
         int64_t index = 0;
         TC_TRY(tc_reduce(end, array, (1u << array->ndim) - 1, false, TC_DTYPE_NONE, &extreme));
-        status = tc_read(&extreme, &index);
+        status = tc_read("indexing", &extreme, &index);
         tc_tensor_clear(&extreme);
         TC_TRY(status);
         if (index < -extent || index >= extent)

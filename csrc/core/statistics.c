@@ -1,6 +1,7 @@
 // The variance and the softmax family of reduce.h. Half types work in float32 and round once.
 #include "core/chain.h"
 #include "core/node.h"
+#include "core/profile.h"
 #include "core/stats.h"
 #include "core/view.h"
 
@@ -107,6 +108,8 @@ static bool plan_rows(const tc_tensor *x, uint32_t axes, const tc_tensor *result
     return tc_loop_is_rows(loop);
 }
 
+static const char *const softmax_names[] = {"softmax", "log_softmax", "logsumexp"};
+
 static tc_status run_rows(tc_softmax_kind kind, const tc_tensor *x, const tc_tensor *result,
                           tc_loop *loop) {
     tc_device *device = tc_tensor_device(x);
@@ -114,17 +117,17 @@ static tc_status run_rows(tc_softmax_kind kind, const tc_tensor *x, const tc_ten
     TC_TRY(tc_storage_access(x->storage, TC_ACCESS_READ, &loop->operands[1].base));
     TC_TRY(tc_storage_access(result->storage, TC_ACCESS_WRITE, &loop->operands[0].base));
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(device->backend->softmax(device, kind, loop));
+    TC_TRY(TC_TIMED(device, softmax_names[kind], tc_loop_bytes(loop),
+                    device->backend->softmax(device, kind, loop)));
 done:
     return status;
 }
 
 tc_status tc_softmax(tc_softmax_kind kind, const tc_tensor *x, uint32_t axes, bool keepdims,
                      tc_tensor *out) {
-    static const char *const names[] = {"softmax", "log_softmax", "logsumexp"};
     if (tc_dtype_is(x->dtype, TC_KIND_COMPLEX))
         return tc_fail(TC_ERROR_TYPE, "%s is not supported for %s; it needs real values",
-                       names[kind], tc_dtypes[x->dtype].name);
+                       softmax_names[kind], tc_dtypes[x->dtype].name);
     tc_tensor input = {0}, result = {0};
     tc_loop loop;
     tc_status status = TC_OK;

@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
+#include "core/capture.h"
+#include "core/profile.h"
 #include "core/stats.h"
+
+_Thread_local tc_device *tc_last_used_gpu;
 
 static const uint64_t ONE_USER = 1, ONE_PIN = 1ull << 32;
 
@@ -11,6 +15,7 @@ enum { MAX_SPARES = 1024 };
 static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
 static tc_storage *spares;
 static int spare_count;
+static uint64_t last_serial;
 
 void tc_storage_lock_spares(void) { pthread_mutex_lock(&spares_lock); }
 void tc_storage_unlock_spares(void) { pthread_mutex_unlock(&spares_lock); }
@@ -19,36 +24,54 @@ static tc_status record_new(tc_device *device, int64_t nbytes, tc_storage **out)
     tc_storage_lock_spares();
     tc_storage *storage = spares;
     if (storage) {
-        spares = storage->next_spare;
+        spares = storage->next;
         spare_count--;
     }
+    uint64_t serial = ++last_serial;
     tc_storage_unlock_spares();
     if (!storage) storage = malloc(sizeof *storage);
     if (!storage) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
-    *storage = (tc_storage){.device = device, .nbytes = nbytes, .references = ONE_USER};
+    *storage =
+        (tc_storage){.device = device, .nbytes = nbytes, .references = ONE_USER, .serial = serial};
+    if (tc_capturing) tc_capture_adopt(storage);
     tc_stat_add(TC_STAT_LIVE_STORAGES, 1);
     *out = storage;
     return TC_OK;
 }
 
-static void destroy(tc_storage *storage) {
-    // Whoever took a raw pointer may have work on it pending, on any stream.
-    int raw_pointers = storage->exports - (storage->deleter != NULL);
-    if (raw_pointers > 0) tc_device_await_others(storage->device);
-    if (storage->block) tc_pool_free(storage->device->pool, storage->block);
-    if (storage->deleter)
-        tc_device_hand_back(storage->device,
-                            &(tc_loan){storage->nbytes, storage->deleter, storage->owner});
+static void dispose(tc_storage *storage) {
+    if (storage->block) tc_pool_free_used(storage->block, storage->used);
     tc_stat_add(TC_STAT_LIVE_STORAGES, -1);
     tc_storage_lock_spares();
     bool keep = spare_count < MAX_SPARES;
     if (keep) {
-        storage->next_spare = spares;
+        storage->next = spares;
         spares = storage;
         spare_count++;
     }
     tc_storage_unlock_spares();
     if (!keep) free(storage);
+}
+
+static void dispose_of_shared(void *argument) {
+    tc_storage *storage = argument;
+    tc_device *device = storage->device;
+    // Whoever took a raw pointer may have work on it pending, on any stream.
+    int raw_pointers = storage->exports - (storage->deleter != NULL);
+    if (raw_pointers > 0) tc_device_await_others(device);
+    if (storage->deleter) {
+        if (tc_stream_await(device, 0, storage->used) != TC_OK) tc_device_await_others(device);
+        tc_device_hand_back(device, &(tc_loan){storage->nbytes, storage->deleter, storage->owner});
+    }
+    dispose(storage);
+}
+
+static void destroy(tc_storage *storage) {
+    if (storage->capture) tc_capture_forget(storage);
+    if (storage->exports > 0)
+        tc_outside_capture(storage->device, dispose_of_shared, storage);
+    else
+        dispose(storage);
 }
 
 tc_status tc_storage_new(tc_device *device, int64_t nbytes, tc_storage **out) {
@@ -63,8 +86,23 @@ tc_status tc_storage_import(tc_device *device, void *data, int64_t nbytes,
     (*out)->data = data;
     (*out)->deleter = deleter;
     (*out)->owner = owner;
+    (*out)->written = (*out)->used = (tc_usage){tc_usage_current(device).streams, TC_NOW};
     atomic_init(&(*out)->exports, 1);
     return TC_OK;
+}
+
+tc_status tc_storage_new_pinned(tc_device *gpu, int64_t nbytes, tc_storage **out) {
+    tc_block *block = NULL;
+    tc_status status = TC_OK;
+    TC_TRY(tc_pool_allocate(gpu->pinned_pool, nbytes, &block));
+    TC_TRY(record_new(tc_cpu, nbytes, out));
+    (*out)->courier = gpu;
+    (*out)->block = block;
+    (*out)->data = tc_block_data(block);
+    (*out)->written = (*out)->used = tc_block_usage(block);
+done:
+    if (status != TC_OK && block) tc_pool_free_used(block, tc_block_usage(block));
+    return status;
 }
 
 static void drop(tc_storage *storage, uint64_t reference) {
@@ -77,6 +115,13 @@ void tc_storage_retain(tc_storage *storage) {
     atomic_fetch_add_explicit(&storage->references, ONE_USER, memory_order_relaxed);
 }
 
+bool tc_storage_try_retain(tc_storage *storage) {
+    uint64_t count = storage->references;
+    while (count && !atomic_compare_exchange_weak(&storage->references, &count, count + ONE_USER)) {
+    }
+    return count != 0;
+}
+
 void tc_storage_release(tc_storage *storage) {
     if (storage) drop(storage, ONE_USER);
 }
@@ -87,15 +132,57 @@ void tc_storage_pin(tc_storage *storage) {
 
 void tc_storage_unpin(tc_storage *storage) { drop(storage, ONE_PIN); }
 
-tc_status tc_storage_allocate(tc_storage *storage) {
-    if (storage->data) return TC_OK;
-    tc_status status = tc_pool_allocate(storage->device->pool, storage->nbytes, &storage->block);
-    if (status == TC_OK) storage->data = tc_block_data(storage->block);
+static tc_status allocate(tc_storage *storage) {
+    tc_device *device = storage->device;
+    // What was made before a capture outlives its graph, and shares none of the graph's memory.
+    tc_pool *pool = storage->capture ? tc_device_scratch_pool(device) : device->pool;
+    tc_status status = tc_pool_allocate(pool, storage->nbytes, &storage->block);
+    if (status != TC_OK) return status;
+    storage->data = tc_block_data(storage->block);
+    storage->written = storage->used = tc_usage_current(device);
+    return TC_OK;
+}
+
+static tc_status finish_copies(tc_storage *storage, bool writes) {
+    tc_usage copies = writes ? storage->used : storage->written;
+    if (!copies.streams) return TC_OK;
+    tc_device *gpu = storage->courier;
+    tc_status status = TC_OK;
+    if (!tc_stream_is_done(gpu, copies)) {
+        TC_TRY(tc_device_check_may_wait(gpu, "using pinned memory that is being copied"));
+        tc_device_suspend_host(storage->device);
+        tc_stat_add(TC_STAT_SYNCS, 1);
+    }
+    // Even for finished copies, since this raises the faults of the kernels before them.
+    TC_TRY(TC_SPAN(gpu, TC_SPAN_WAIT, "pinned memory", 0, tc_stream_await(gpu, TC_HOST, copies)));
+    storage->written = (tc_usage){0};
+    if (writes) storage->used = (tc_usage){0};
+done:
     return status;
 }
 
+tc_status tc_storage_use(tc_storage *storage, bool writes) {
+    tc_device *device = storage->device;
+    if (device != tc_cpu) tc_last_used_gpu = device;
+    if (!storage->data) return allocate(storage);
+    if (storage->courier) return finish_copies(storage, writes);
+    tc_usage own = tc_usage_current(device), before = {0};
+    // A stream that has used it since the last write has waited for that already.
+    if (writes || !(storage->used.streams & own.streams))
+        before = writes ? storage->used : storage->written;
+    // Other libraries work on the default stream, at any time.
+    if (tc_storage_is_exposed(storage)) before = tc_usage_union(before, (tc_usage){1, own.epoch});
+    if (before.streams & ~own.streams) {
+        tc_status status = tc_stream_await(device, device->stream, before);
+        if (status != TC_OK) return status;
+    }
+    storage->used = writes ? own : tc_usage_union(storage->used, own);
+    if (writes) storage->written = own;
+    return TC_OK;
+}
+
 void tc_storage_deallocate(tc_storage *storage) {
-    tc_pool_free(storage->device->pool, storage->block);
+    tc_pool_free(storage->block);
     storage->block = NULL;
     storage->data = NULL;
 }
@@ -104,13 +191,26 @@ tc_status tc_storage_access(tc_storage *storage, tc_access access, char **out) {
     tc_device *device = storage->device;
     tc_status status = tc_device_lock(device);
     if (status != TC_OK) return status;
+    if (tc_captures_in_progress) TC_TRY(tc_capture_touch(storage, access));
     TC_TRY(tc_device_flush_locked(device));
-    TC_TRY(tc_storage_allocate(storage));
+    TC_TRY(tc_storage_use(storage, access != TC_ACCESS_READ));
     if (access != TC_ACCESS_READ) storage->version++;
     if (access == TC_ACCESS_EXPORT) atomic_fetch_add(&storage->exports, 1);
     *out = storage->data;
 done:
     tc_device_unlock(device);
+    return status;
+}
+
+tc_status tc_storage_note_copy(tc_storage *pinned, bool writes) {
+    tc_usage copy;
+    tc_status status = TC_OK;
+    TC_TRY(tc_stream_mark(pinned->courier, &copy));
+    TC_TRY(tc_device_lock(tc_cpu));
+    pinned->used = writes ? copy : tc_usage_union(pinned->used, copy);
+    if (writes) pinned->written = copy;
+    tc_device_unlock(tc_cpu);
+done:
     return status;
 }
 

@@ -16,9 +16,13 @@ typedef struct tc_storage {
     atomic_int exports;          // foreign memory counts as one for good
     uint64_t version;            // advances when a write is recorded
     uint64_t readers, writers;   // the queued nodes that do, one bit for each
+    tc_usage written, used;      // the last write; and that with the reads since
+    tc_device *courier;          // for pinned memory, the GPU whose streams those two name
+    struct tc_capture *_Atomic capture; // in progress, during which this was made
+    uint64_t serial;                    // no other storage has ever had it
     void (*deleter)(void *owner);
     void *owner;
-    struct tc_storage *next_spare;
+    struct tc_storage *previous, *next; // among the spares, or those of a capture
 } tc_storage;
 
 // Allocates no bytes yet, but refuses a size that could never fit.
@@ -29,7 +33,14 @@ TC_CHECKED tc_storage_new(tc_device *device, int64_t nbytes, tc_storage **out);
 TC_CHECKED tc_storage_import(tc_device *device, void *data, int64_t nbytes,
                              void (*deleter)(void *owner), void *owner, tc_storage **out);
 
+// A storage of the CPU in memory that `gpu` can copy while the host goes on.
+TC_CHECKED tc_storage_new_pinned(tc_device *gpu, int64_t nbytes, tc_storage **out);
+// After this thread has begun such a copy.
+TC_CHECKED tc_storage_note_copy(tc_storage *pinned, bool writes);
+
 void tc_storage_retain(tc_storage *storage);
+// The same, unless it is already being destroyed.
+bool tc_storage_try_retain(tc_storage *storage);
 // Accepts NULL. Never flushes or waits.
 void tc_storage_release(tc_storage *storage);
 
@@ -41,14 +52,18 @@ typedef enum {
     TC_ACCESS_EXPORT,
 } tc_access;
 
-// The only gate to the bytes: launches pending work and allocates. Does not wait for the device.
+// The only gate to the bytes: launches pending work, allocates, and orders this thread's stream
+// after others that use them. Waits only for copies of pinned memory.
 TC_CHECKED tc_storage_access(tc_storage *storage, tc_access access, char **out);
 void tc_storage_end_export(tc_storage *storage);
 
+// The last GPU whose memory this thread has used.
+extern _Thread_local tc_device *tc_last_used_gpu;
+
 // For the core and the scheduler, under the device's lock.
-TC_CHECKED tc_storage_allocate(tc_storage *storage);
-void tc_storage_deallocate(tc_storage *storage); // of bytes that nobody has written yet
-void tc_storage_pin(tc_storage *storage);        // the queue's reference
+TC_CHECKED tc_storage_use(tc_storage *storage, bool writes); // allocates and orders
+void tc_storage_deallocate(tc_storage *storage);             // of bytes that nobody has written yet
+void tc_storage_pin(tc_storage *storage);                    // the queue's reference
 void tc_storage_unpin(tc_storage *storage);
 
 static inline bool tc_storage_has_users(const tc_storage *storage) {

@@ -40,6 +40,9 @@ static inline tc_device *tc_tensor_device(const tc_tensor *tensor) {
 }
 
 int64_t tc_tensor_numel(const tc_tensor *tensor);
+static inline int64_t tc_tensor_nbytes(const tc_tensor *tensor) {
+    return tc_tensor_numel(tensor) * tc_itemsize(tensor->dtype);
+}
 bool tc_tensor_is_contiguous(const tc_tensor *tensor);
 // Contiguous in some order of its axes.
 bool tc_tensor_is_dense(const tc_tensor *tensor);

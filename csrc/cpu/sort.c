@@ -87,7 +87,7 @@ tc_status tc_cpu_sort(tc_device *device, const tc_rows *rows, char *sorted, int6
         }
     }
     tc_cpu_end(host);
-    tc_pool_free(device->pool, room);
+    tc_pool_free(room);
     return TC_OK;
 }
 

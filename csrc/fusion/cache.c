@@ -3,8 +3,11 @@
 #include <stdlib.h>
 
 #include "core/hash.h"
+#include "fusion/fusion.h"
 
 enum { SETS = 256, WAYS = 8 };
+
+_Thread_local int64_t tc_fusion_cold_groups;
 
 typedef struct {
     tc_variant variant;
@@ -91,6 +94,7 @@ const void *tc_cache_find(tc_cache *cache, const tc_program *program, const tc_l
     if (found->sightings < compiler->sightings) found->sightings++;
     if (!found->kernel && (blocking || found->sightings == compiler->sightings))
         compile(cache->device, found, program, &variant, blocking);
+    if (!found->kernel) tc_fusion_cold_groups++;
     if (!found->kernel || !compiler->is_ready) return found->kernel;
     return compiler->is_ready(cache->device, found->kernel, blocking) ? found->kernel : NULL;
 }

@@ -15,5 +15,8 @@ void tc_fusion_init(void);
 // For all threads. Returns the mode before. Work already queued stays so until the next flush.
 tc_fusion_mode tc_fusion_set_mode(tc_fusion_mode mode);
 
+// Counts this thread's groups that ran unfused and were not yet given to a compiler.
+extern _Thread_local int64_t tc_fusion_cold_groups;
+
 // Launches the pending work of every device. Call with the host's lock.
 TC_CHECKED tc_fusion_flush(void);

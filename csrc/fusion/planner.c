@@ -1,5 +1,6 @@
 #include "fusion/planner.h"
 
+#include "core/profile.h"
 #include "core/stats.h"
 #include "fusion/cache.h"
 #include "fusion/explain.h"
@@ -17,6 +18,16 @@ static tc_status run_unfused(tc_queue *queue, tc_node_set nodes) {
     return TC_OK;
 }
 
+static tc_text name_of(const tc_group *group) {
+    tc_text name;
+    size_t length = 0;
+    for (tc_node_set rest = group->members; rest && length < sizeof name.text; rest &= rest - 1)
+        length += (size_t)snprintf(
+            name.text + length, sizeof name.text - length, "%s%s",
+            length ? " " : "fused: ", tc_node_name(&group->queue->nodes[tc_set_first(rest)]));
+    return name;
+}
+
 static tc_status launch(const tc_group *group, const void *kernel, tc_loop *loop) {
     tc_device *device = group->queue->device;
     tc_storage *allocated[TC_MAX_OPERANDS];
@@ -25,13 +36,14 @@ static tc_status launch(const tc_group *group, const void *kernel, tc_loop *loop
     for (int i = 0; i < group->noperands; i++) {
         tc_storage *storage = group->operands[i].operand->storage;
         if (!storage) continue;
-        if (!storage->data) {
-            TC_TRY(tc_storage_allocate(storage));
-            allocated[count++] = storage;
-        }
+        bool is_new = !storage->data;
+        TC_TRY(tc_storage_use(storage, storage->writers & group->members));
+        if (is_new) allocated[count++] = storage;
         loop->operands[i].base = storage->data;
     }
-    TC_TRY(device->backend->compiler->launch(device, kernel, loop));
+    TC_TRY(TC_SPAN_AT(group->queue->nodes[tc_set_last(group->members)].site, device, TC_SPAN_KERNEL,
+                      name_of(group).text, tc_loop_bytes(loop),
+                      device->backend->compiler->launch(device, kernel, loop)));
     tc_stat_add(TC_STAT_FUSED_LAUNCHES, 1);
 done:
     while (status == TC_ERROR_MEMORY && count > 0)

@@ -14,6 +14,7 @@ static bool is_queued(const tc_storage *storage) { return storage->readers | sto
 static void copy_squeezed(tc_node *to, const tc_node *from) {
     to->is_reduction = from->is_reduction;
     to->op = from->op;
+    to->site = from->site;
     to->noperands = from->noperands;
     int ndim = 0;
     uint32_t axes = 0;

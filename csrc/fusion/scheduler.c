@@ -68,8 +68,13 @@ done:
     return status;
 }
 
+static void discard(tc_device *device) {
+    while (device->queue && device->queue->pending)
+        tc_queue_retire(device->queue, tc_set_first(device->queue->pending));
+}
+
 void tc_fusion_init(void) {
-    static const tc_scheduler scheduler = {.record = record, .flush = flush};
+    static const tc_scheduler scheduler = {.record = record, .flush = flush, .discard = discard};
     tc_active_scheduler = &scheduler;
 }
 

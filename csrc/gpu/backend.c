@@ -1,8 +1,8 @@
 // The CUDA backend's table, with the entries that are a call or two.
 #include "core/dims.h"
-#include "core/host.h"
 #include "cuda/plans.cuh"
 #include "gpu/entries.h"
+#include "gpu/timers.h"
 
 static tc_status allocate(tc_device *device, int64_t nbytes, void **out) {
     tc_status status = tc_gpu_enter(tc_gpu_of(device));
@@ -46,20 +46,11 @@ static tc_status fill_random(tc_device *device, const tc_draw *draw) {
 
 static tc_status fault_if(tc_device *device, const tc_b8 *condition, tc_fault fault) {
     tc_gpu *gpu = tc_gpu_of(device);
-    tc_status status = tc_gpu_prepare_fault(gpu);
+    int *flag = NULL;
+    tc_status status = tc_gpu_fault_flag(gpu, &flag);
     if (status != TC_OK) return status;
     int code = (int)fault;
-    return tc_gpu_launch(gpu, tc_fault_kernel(), 1, 1, (void *[]){&condition, &gpu->fault, &code});
-}
-
-static tc_status synchronize(tc_device *device) {
-    tc_status status = tc_gpu_enter(tc_gpu_of(device));
-    if (status != TC_OK) return status;
-    void *host = tc_host.suspend();
-    cudaError_t error = cudaStreamSynchronize(NULL);
-    tc_host.resume(host);
-    status = tc_cuda_check(error, "waiting for the GPU");
-    return status == TC_OK ? tc_gpu_waited(tc_gpu_of(device)) : status;
+    return tc_gpu_launch(gpu, tc_fault_kernel(), 1, 1, (void *[]){&condition, &flag, &code});
 }
 
 const tc_backend tc_gpu_backend = {
@@ -88,7 +79,10 @@ const tc_backend tc_gpu_backend = {
     .multiply_sparse = tc_gpu_multiply_sparse,
     .upload = tc_gpu_upload,
     .download = tc_gpu_download,
-    .synchronize = synchronize,
+    .copy_pinned = tc_gpu_copy_pinned,
+    .streams = &tc_gpu_streams,
+    .graphs = &tc_gpu_graphs,
+    .timers = &tc_gpu_timers,
     .check_usable = tc_gpu_check_usable,
     .await_others = tc_gpu_await_others,
     .hand_back = tc_gpu_hand_back,

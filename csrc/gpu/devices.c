@@ -5,15 +5,17 @@
 
 #include "gpu/entries.h"
 #include "gpu/jit.h"
+#include "gpu/jit/disk_cache.h"
 
-enum { MAX_DEVICES = 64 };
+extern const char tc_built_architectures[]; // the build generates it
 
 tc_kernel_set tc_gpu_kernels[TC_DTYPE_COUNT];
 
-static tc_gpu gpus[MAX_DEVICES];
-static bool started[MAX_DEVICES];
+static tc_gpu gpus[TC_MAX_GPUS];
+static bool started[TC_MAX_GPUS];
 static int device_count; // 0 until the driver has started
 static bool forked;
+static _Thread_local int current;
 
 static void note_fork(void) { forked = true; }
 
@@ -54,7 +56,7 @@ tc_status tc_gpu_count(int *out) {
         cudaError_t error = cudaGetDeviceCount(&count);
         if (error != cudaSuccess) return explain_absence(error);
         if (count == 0) return explain_absence(cudaErrorNoDevice);
-        device_count = count < MAX_DEVICES ? count : MAX_DEVICES;
+        device_count = count < TC_MAX_GPUS ? count : TC_MAX_GPUS;
         pthread_atfork(NULL, NULL, note_fork);
         tc_gpu_configure();
         tc_jit_configure();
@@ -66,8 +68,6 @@ tc_status tc_gpu_count(int *out) {
     return TC_OK;
 }
 
-int tc_gpu_current(void) { return 0; }
-
 static tc_status resolve_index(int *index) {
     int count = 0;
     tc_status status = tc_gpu_count(&count);
@@ -75,6 +75,14 @@ static tc_status resolve_index(int *index) {
     if (status != TC_OK || *index < count) return status;
     return tc_fail(TC_ERROR_CUDA, "there is no cuda:%d: this process sees %d GPU%s", *index, count,
                    count == 1 ? "" : "s");
+}
+
+int tc_gpu_current(void) { return current; }
+
+tc_status tc_gpu_select_device(int index) {
+    tc_status status = resolve_index(&index);
+    if (status == TC_OK) current = index;
+    return status;
 }
 
 static tc_status start(int index) {
@@ -92,6 +100,7 @@ static tc_status start(int index) {
     gpu->overlaps_launches = built.ptxVersion >= 90;
     TC_TRY(tc_gpu_prepare_launches(gpu));
     TC_TRY(tc_gpu_prepare_sharing(gpu));
+    TC_TRY(tc_gpu_prepare_streams(gpu));
     TC_TRY(tc_device_init(&gpu->device, &tc_gpu_backend, index));
     started[index] = true;
 done:
@@ -107,9 +116,15 @@ done:
     return status;
 }
 
+tc_status tc_gpu_prepare_pinning(tc_device *device) {
+    tc_status status = tc_gpu_check_usable(device);
+    if (status != TC_OK || device->pinned_pool) return status;
+    return tc_gpu_new_pinned_pool(tc_gpu_of(device), &device->pinned_pool);
+}
+
 tc_device *tc_gpu_get_started(int index) {
     if (index < 0) index = tc_gpu_current();
-    return index < MAX_DEVICES && started[index] ? &gpus[index].device : NULL;
+    return index < TC_MAX_GPUS && started[index] ? &gpus[index].device : NULL;
 }
 
 tc_status tc_gpu_describe(int index, tc_gpu_properties *out) {
@@ -126,4 +141,11 @@ tc_status tc_gpu_describe(int index, tc_gpu_properties *out) {
     snprintf(out->name, sizeof out->name, "%s", found.name);
 done:
     return status;
+}
+
+tc_gpu_software tc_gpu_describe_software(void) {
+    tc_jit_configure();
+    tc_gpu_software software = {tc_built_architectures, CUDART_VERSION, 0, tc_disk_cache_folder()};
+    (void)cudaDriverGetVersion(&software.driver);
+    return software;
 }

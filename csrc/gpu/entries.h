@@ -7,12 +7,22 @@
 
 extern const tc_backend tc_gpu_backend;
 extern const tc_compiler tc_gpu_compiler;
+extern const tc_stream_backend tc_gpu_streams;
+extern const struct tc_graph_backend tc_gpu_graphs;
 
 // By dtype. Filled in before the first device starts.
 extern tc_kernel_set tc_gpu_kernels[TC_DTYPE_COUNT];
 
 // Call once for each GPU, after tc_gpu_prepare_launches.
 TC_CHECKED tc_gpu_prepare_sharing(tc_gpu *gpu);
+TC_CHECKED tc_gpu_prepare_streams(tc_gpu *gpu);
+TC_CHECKED tc_gpu_new_pinned_pool(tc_gpu *gpu, tc_pool **out);
+
+// A destructor runs in the midst of other people's code, so it leaves their current GPU as it was.
+// False in a forked child and after the driver's exit, where nothing is pending any more.
+bool tc_gpu_begin_visit(tc_gpu *gpu);
+void tc_gpu_end_visit(void);
+
 void tc_gpu_await_others(tc_device *device);
 void tc_gpu_hand_back(tc_device *device, const tc_loan *loan);
 void tc_gpu_hand_back_unused(tc_device *device);
@@ -36,4 +46,5 @@ TC_CHECKED tc_gpu_factorize(tc_device *device, const tc_factorization *work);
 TC_CHECKED tc_gpu_fourier(tc_device *device, const tc_fourier *work);
 TC_CHECKED tc_gpu_multiply_sparse(tc_device *device, const tc_sparse_product *work);
 TC_CHECKED tc_gpu_upload(tc_device *device, void *target, const void *source, int64_t nbytes);
+TC_CHECKED tc_gpu_copy_pinned(tc_device *device, void *target, const void *source, int64_t nbytes);
 TC_CHECKED tc_gpu_download(tc_device *device, void *target, const void *source, int64_t nbytes);

@@ -24,9 +24,8 @@ typedef struct {
 static tc_status begin(job *j, tc_device *device, const tc_indexing *indexing,
                        const tc_loop *loop) {
     j->gpu = tc_gpu_of(device);
-    tc_status status = tc_gpu_prepare_fault(j->gpu);
-    j->plan = (tc_index_plan){
-        .fault_flag = j->gpu->fault, .fault = TC_FAULT_INDEX, .narrays = indexing->count};
+    j->plan = (tc_index_plan){.fault = TC_FAULT_INDEX, .narrays = indexing->count};
+    tc_status status = tc_gpu_fault_flag(j->gpu, &j->plan.fault_flag);
     _Static_assert(sizeof j->plan.arrays == sizeof indexing->arrays, "the two are alike");
     memcpy(j->plan.arrays, indexing->arrays, sizeof j->plan.arrays);
     memcpy(&j->loop, loop, offsetof(tc_loop, operands[INDICES + 1]));
@@ -110,8 +109,9 @@ static tc_status mark_overwritten(job *j, tc_scratch *scratch) {
     plan->claims = (tc_claim *)memory;
     plan->is_overwritten = (tc_b8 *)memory + table_bytes;
     TC_TRY(tc_gpu_enter(j->gpu));
-    TC_TRY(tc_cuda_check(cudaMemsetAsync(memory, 0, (size_t)(table_bytes + plan->items), NULL),
-                         "clearing memory"));
+    TC_TRY(tc_cuda_check(
+        cudaMemsetAsync(memory, 0, (size_t)(table_bytes + plan->items), tc_gpu_stream(j->gpu)),
+        "clearing memory"));
     TC_TRY(launch(j, tc_claim_kernel(), &loop, INT64_MAX));
 done:
     return status;

@@ -77,6 +77,7 @@ tc_status tc_gpu_launch_function(tc_gpu *gpu, cudaFunction_t function, int64_t b
                              .blockDimX = (unsigned)threads,
                              .blockDimY = 1,
                              .blockDimZ = 1,
+                             .hStream = tc_gpu_stream(gpu),
                              .attrs = &overlap,
                              .numAttrs = gpu->overlaps_launches};
     tc_status status = TC_OK;

@@ -1,5 +1,6 @@
 #include "gpu/reduce.h"
 
+#include "core/capture.h"
 #include "gpu/entries.h"
 
 static tc_status finish(tc_gpu *gpu, const void *kernel, const tc_reduce_plan *split,
@@ -20,7 +21,7 @@ tc_status tc_gpu_launch_reduction(tc_gpu *gpu, const tc_reduce_call *call,
     tc_block *partials = NULL;
     tc_status status = TC_OK;
     if (plan.splits > 1) {
-        TC_TRY(tc_pool_allocate(gpu->device.pool,
+        TC_TRY(tc_pool_allocate(tc_device_scratch_pool(&gpu->device),
                                 plan.splits * plan.kept_count * kernels->partial_bytes, &partials));
         plan.partials = tc_block_data(partials);
     }
@@ -28,7 +29,7 @@ tc_status tc_gpu_launch_reduction(tc_gpu *gpu, const tc_reduce_call *call,
                                   (void *[]){&plan, call->space, call->slots}));
     if (partials) TC_TRY(finish(gpu, kernels->finish, &plan, loop, &call->result));
 done:
-    if (partials) tc_pool_free(gpu->device.pool, partials);
+    if (partials) tc_pool_free(partials);
     return status;
 }
 

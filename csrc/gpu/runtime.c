@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
+#include "core/capture.h"
+#include "core/profile.h"
 #include "core/stats.h"
+#include "gpu/timers.h"
 
 static bool waits_after_launch;
 
@@ -10,6 +13,8 @@ void tc_gpu_configure(void) {
     const char *debug = getenv("TINYCUDA_DEBUG");
     waits_after_launch = debug && strcmp(debug, "1") == 0;
 }
+
+bool tc_gpu_is_debugging(void) { return waits_after_launch; }
 
 static const char *advice_for(cudaError_t error) {
     switch (error) {
@@ -38,26 +43,39 @@ tc_status tc_cuda_check(cudaError_t error, const char *doing) {
 
 tc_status tc_gpu_launched(void) {
     tc_stat_add(TC_STAT_LAUNCHES, 1);
-    return waits_after_launch ? tc_cuda_check(cudaStreamSynchronize(NULL), "running a kernel")
-                              : TC_OK;
+    return waits_after_launch ? tc_cuda_check(cudaDeviceSynchronize(), "running a kernel") : TC_OK;
 }
 
-tc_status tc_gpu_prepare_fault(tc_gpu *gpu) {
-    if (gpu->fault) return TC_OK;
-    void *flag = NULL;
-    tc_status status = tc_cuda_check(
-        cudaHostAlloc(&flag, sizeof(int), cudaHostAllocMapped | cudaHostAllocPortable),
-        "allocating pinned memory");
-    if (status == TC_OK) gpu->fault = memset(flag, 0, sizeof(int));
-    return status;
+cudaStream_t tc_gpu_stream(tc_gpu *gpu) {
+    if (gpu->device.capture && gpu->device.capture == tc_capturing) return gpu->capture_stream;
+    cudaStream_t stream = gpu->streams[tc_stream_current(&gpu->device)];
+    if (tc_is_profiling()) tc_gpu_start_timer(gpu, stream);
+    return stream;
+}
+
+tc_status tc_gpu_fault_flag(tc_gpu *gpu, int **out) {
+    if (!gpu->faults) {
+        const size_t nbytes = (TC_GRAPH_FAULTS + 1) * sizeof(int);
+        void *flags = NULL;
+        tc_status status = tc_cuda_check(
+            cudaHostAlloc(&flags, nbytes, cudaHostAllocMapped | cudaHostAllocPortable),
+            "allocating pinned memory");
+        if (status != TC_OK) return status;
+        gpu->faults = memset(flags, 0, nbytes);
+    }
+    *out = &gpu->faults[tc_capturing ? TC_GRAPH_FAULTS : tc_stream_current(&gpu->device)];
+    return TC_OK;
 }
 
 tc_status tc_gpu_debug_fault(tc_gpu *gpu) {
-    return waits_after_launch ? tc_gpu_waited(gpu) : TC_OK;
+    return waits_after_launch ? tc_gpu_raise_fault(gpu, tc_stream_current(&gpu->device)) : TC_OK;
 }
 
-tc_status tc_gpu_waited(tc_gpu *gpu) {
-    tc_stat_add(TC_STAT_SYNCS, 1);
-    if (!gpu->fault) return TC_OK;
-    return tc_fault_raise((tc_fault)__atomic_exchange_n(gpu->fault, 0, __ATOMIC_RELAXED));
+tc_status tc_gpu_raise_fault(tc_gpu *gpu, int stream) {
+    if (!gpu->faults) return TC_OK;
+    for (uint64_t rest = gpu->followed[stream] | tc_stream_bit(stream); rest; rest &= rest - 1) {
+        int fault = __atomic_exchange_n(&gpu->faults[__builtin_ctzll(rest)], 0, __ATOMIC_RELAXED);
+        if (fault) return tc_fault_raise((tc_fault)fault);
+    }
+    return TC_OK;
 }

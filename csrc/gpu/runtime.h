@@ -1,6 +1,4 @@
 // The CUDA runtime as the rest of this backend uses it: errors and waits.
-//
-// All work goes to the legacy default stream.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -11,7 +9,13 @@ typedef struct {
     tc_device device;       // first, so that a tc_device of this backend is a tc_gpu
     int architecture;       // 90 for sm_90
     bool overlaps_launches; // the prebuilt kernels here were compiled to await their predecessor
-    int *fault;             // a tc_fault, in pinned memory that kernels write
+    cudaStream_t streams[TC_MAX_STREAMS]; // the first is the legacy default stream
+    cudaStream_t capture_stream;
+    // A tc_fault for each stream and one for graphs, in pinned memory that kernels write; and which
+    // of the others each stream's next wait covers.
+    int *faults;
+    _Atomic uint64_t followed[TC_MAX_STREAMS];
+    struct tc_marks *marks;
     struct CUctx_st *context;
     struct tc_function_table *functions;
     struct tc_staging *staging;
@@ -30,13 +34,18 @@ TC_CHECKED tc_cuda_check(cudaError_t error, const char *doing);
 // Counts a launch that a library made and, under TINYCUDA_DEBUG=1, waits for it.
 TC_CHECKED tc_gpu_launched(void);
 
-// Makes the flag that kernels report faults in.
-TC_CHECKED tc_gpu_prepare_fault(tc_gpu *gpu);
+// Where this thread's next launch goes. Ask just before it, since this may start a timer.
+cudaStream_t tc_gpu_stream(tc_gpu *gpu);
+
+enum { TC_GRAPH_FAULTS = TC_MAX_STREAMS };
+
+// The flag that this thread's next launch reports faults in.
+TC_CHECKED tc_gpu_fault_flag(tc_gpu *gpu, int **out);
 // Under TINYCUDA_DEBUG=1, raises a fault of the last launch at once.
 TC_CHECKED tc_gpu_debug_fault(tc_gpu *gpu);
+// After a wait for a stream: raises a fault that its kernels, or those before them, have flagged.
+TC_CHECKED tc_gpu_raise_fault(tc_gpu *gpu, int stream);
 
-// Ends a wait for the device: counts it, and raises a fault that a kernel has flagged.
-TC_CHECKED tc_gpu_waited(tc_gpu *gpu);
-
+bool tc_gpu_is_debugging(void);
 // Reads TINYCUDA_DEBUG.
 void tc_gpu_configure(void);

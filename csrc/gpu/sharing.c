@@ -5,6 +5,7 @@
 #include <cudaTypedefs.h>
 #include <stdlib.h>
 
+#include "core/capture.h"
 #include "core/host.h"
 #include "core/stats.h"
 #include "gpu/devices.h"
@@ -46,13 +47,11 @@ done:
     return status;
 }
 
-// A destructor runs in the midst of other people's code, so it leaves their current GPU as it was.
-// False in a forked child and after the driver's exit, where nothing is pending any more.
-static bool begin_visit(tc_gpu *gpu) {
+bool tc_gpu_begin_visit(tc_gpu *gpu) {
     return tc_gpu_check_usable(&gpu->device) == TC_OK && push_context(gpu->context) == CUDA_SUCCESS;
 }
 
-static void end_visit(void) {
+void tc_gpu_end_visit(void) {
     CUcontext ours = NULL;
     (void)cudaGetLastError();
     (void)pop_context(&ours);
@@ -97,14 +96,15 @@ done:
 // Not just for the stream that the consumer named: that one may have been destroyed since.
 void tc_gpu_await_others(tc_device *device) {
     tc_gpu *gpu = tc_gpu_of(device);
-    if (!begin_visit(gpu)) return;
+    if (!tc_gpu_begin_visit(gpu)) return;
     cudaEvent_t event = NULL;
-    bool ordered = event_new(&event) == cudaSuccess &&
-                   record_all_streams(gpu->context, event) == CUDA_SUCCESS &&
-                   cudaStreamWaitEvent(NULL, event, 0) == cudaSuccess;
+    bool ordered =
+        event_new(&event) == cudaSuccess && record_all_streams(gpu->context, event) == CUDA_SUCCESS;
+    for (tc_stream_set rest = device->streams; rest && ordered; rest &= rest - 1)
+        ordered = cudaStreamWaitEvent(gpu->streams[__builtin_ctz(rest)], event, 0) == cudaSuccess;
     if (!ordered) (void)cudaDeviceSynchronize();
     if (event) (void)cudaEventDestroy(event);
-    end_visit();
+    tc_gpu_end_visit();
 }
 
 static bool holds_too_much(const struct tc_held_queue *queue) {
@@ -115,9 +115,9 @@ static bool holds_too_much(const struct tc_held_queue *queue) {
 static held_memory *take_due(tc_gpu *gpu, bool may_wait, bool *is_busy) {
     struct tc_held_queue *queue = gpu->held;
     held_memory *oldest = queue->first;
-    if (!oldest || !begin_visit(gpu)) return NULL;
+    if (!oldest || !tc_gpu_begin_visit(gpu)) return NULL;
     *is_busy = cudaEventQuery(oldest->unused) == cudaErrorNotReady;
-    end_visit();
+    tc_gpu_end_visit();
     if (*is_busy && !(may_wait && holds_too_much(queue))) return NULL;
     queue->first = oldest->next;
     queue->count--;
@@ -135,10 +135,10 @@ static void hand_back_due(tc_gpu *gpu, bool may_wait) {
         if (!due) return;
 
         void *host = is_busy ? tc_host.suspend() : NULL;
-        if (begin_visit(gpu)) {
+        if (tc_gpu_begin_visit(gpu)) {
             if (is_busy) (void)cudaEventSynchronize(due->unused);
             (void)cudaEventDestroy(due->unused);
-            end_visit();
+            tc_gpu_end_visit();
         }
         if (host) tc_host.resume(host);
         tc_stat_add(TC_STAT_SYNCS, is_busy);
@@ -150,7 +150,7 @@ static void hand_back_due(tc_gpu *gpu, bool may_wait) {
 void tc_gpu_hand_back_unused(tc_device *device) { hand_back_due(tc_gpu_of(device), false); }
 
 void tc_gpu_limit_held_memory(tc_device *device) {
-    hand_back_due(tc_gpu_of(device), !tc_sync_is_forbidden);
+    hand_back_due(tc_gpu_of(device), !tc_sync_is_forbidden && !tc_capturing);
 }
 
 // During a visit. If it cannot, it waits for the kernels instead.
@@ -180,9 +180,9 @@ static bool hold(tc_gpu *gpu, const tc_loan *loan) {
 void tc_gpu_hand_back(tc_device *device, const tc_loan *loan) {
     tc_gpu *gpu = tc_gpu_of(device);
     bool is_held = false;
-    if (begin_visit(gpu)) {
+    if (tc_gpu_begin_visit(gpu)) {
         is_held = cudaStreamQuery(NULL) == cudaErrorNotReady && hold(gpu, loan);
-        end_visit();
+        tc_gpu_end_visit();
     }
     if (!is_held) loan->deleter(loan->owner);
     hand_back_due(gpu, false);

@@ -1,4 +1,4 @@
-// Orders our work, which is all on the legacy default stream, with that of other libraries.
+// Orders our work with that of other libraries.
 #pragma once
 
 #include "core/device.h"

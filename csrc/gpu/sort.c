@@ -56,8 +56,8 @@ static tc_status radix_sort(tc_scratch *scratch, const tc_sort_kernels *kernels,
     size_t nbytes = 0;
     tc_status status = TC_OK;
     TC_TRY(tc_gpu_enter(tc_gpu_of(scratch->device)));
-    TC_TRY(tc_cuda_check(tc_radix_sort(NULL, &nbytes, itemsize, length, NULL, NULL, NULL, results),
-                         doing));
+    TC_TRY(tc_cuda_check(
+        tc_radix_sort(NULL, &nbytes, itemsize, length, NULL, NULL, NULL, results, NULL), doing));
     TC_TRY(tc_scratch_take(scratch, (int64_t)nbytes, &workspace));
     TC_TRY(tc_scratch_take(scratch, length * itemsize, &keys));
     if (results) {
@@ -69,7 +69,8 @@ static tc_status radix_sort(tc_scratch *scratch, const tc_sort_kernels *kernels,
     for (int64_t row = 0; row < plan.rows; row++, plan.values += length * itemsize) {
         TC_TRY(launch(scratch, kernels->encode, blocks, &plan));
         TC_TRY(tc_cuda_check(tc_radix_sort(workspace, &nbytes, itemsize, length, keys, sorted_keys,
-                                           plan.positions, results ? results + row * length : NULL),
+                                           plan.positions, results ? results + row * length : NULL,
+                                           tc_gpu_stream(tc_gpu_of(scratch->device))),
                              doing));
         TC_TRY(tc_gpu_launched());
         if (results) continue;

@@ -8,6 +8,7 @@
 
 #include "core/dims.h"
 #include "core/host.h"
+#include "core/stats.h"
 #include "gpu/entries.h"
 
 enum { CHUNK = 2 << 20, MAX_WORKERS = 8, LEAST_SHARE = 2 * CHUNK };
@@ -30,6 +31,7 @@ typedef struct {
     char *target;
     const char *source;
     int64_t nbytes;
+    cudaStream_t stream;
     chunk *chunks;
     cudaError_t error;
 } share;
@@ -46,17 +48,19 @@ static cudaError_t upload_share(const share *s) {
         if (error) break;
         memcpy(via->data, s->source + at, piece_size(s, at));
         error = cudaMemcpyAsync(s->target + at, via->data, piece_size(s, at),
-                                cudaMemcpyHostToDevice, NULL);
-        if (!error) error = cudaEventRecord(via->idle, NULL);
+                                cudaMemcpyHostToDevice, s->stream);
+        if (!error) error = cudaEventRecord(via->idle, s->stream);
     }
     return error;
 }
 
 static cudaError_t request_piece(const share *s, int64_t at) {
     const chunk *via = &s->chunks[at / CHUNK % 2];
-    cudaError_t error =
-        cudaMemcpyAsync(via->data, s->source + at, piece_size(s, at), cudaMemcpyDeviceToHost, NULL);
-    return error ? error : cudaEventRecord(via->idle, NULL);
+    cudaError_t error = cudaStreamWaitEvent(s->stream, via->idle, 0); // another stream's upload
+    if (!error)
+        error = cudaMemcpyAsync(via->data, s->source + at, piece_size(s, at),
+                                cudaMemcpyDeviceToHost, s->stream);
+    return error ? error : cudaEventRecord(via->idle, s->stream);
 }
 
 static cudaError_t download_share(const share *s) {
@@ -126,29 +130,31 @@ static tc_status prepare_staging(tc_gpu *gpu) {
     return TC_OK;
 }
 
-// A plain cudaMemcpy would first wait for all earlier work. From pageable memory this one has read
-// the source when it returns; but another library may have pinned the memory.
-static cudaError_t upload_directly(void *target, const void *source, size_t nbytes) {
+static bool is_pinned(const void *address) {
     struct cudaPointerAttributes about;
-    cudaError_t error = cudaPointerGetAttributes(&about, source);
-    if (error) return error;
-    return about.type == cudaMemoryTypeUnregistered
-               ? cudaMemcpyAsync(target, source, nbytes, cudaMemcpyHostToDevice, NULL)
-               : cudaMemcpy(target, source, nbytes, cudaMemcpyHostToDevice);
+    return cudaPointerGetAttributes(&about, address) || about.type != cudaMemoryTypeUnregistered;
+}
+
+// An upload from pageable memory has read its source when the call returns, and needs no wait.
+static cudaError_t copy_directly(const share *s, bool waits) {
+    cudaError_t error =
+        cudaMemcpyAsync(s->target, s->source, (size_t)s->nbytes,
+                        s->to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, s->stream);
+    return error || !waits ? error : cudaStreamSynchronize(s->stream);
 }
 
 static tc_status copy(tc_gpu *gpu, bool to_device, void *target, const void *source,
                       int64_t nbytes) {
-    bool staged = nbytes >= 2 * (int64_t)LEAST_SHARE;
     tc_status status = TC_OK;
     TC_TRY(tc_gpu_enter(gpu));
+    bool pinned = to_device && is_pinned(source);
+    bool staged = !pinned && nbytes >= 2 * (int64_t)LEAST_SHARE;
     if (staged) TC_TRY(prepare_staging(gpu));
-    share whole = {gpu->device.index, to_device, target, source, nbytes, NULL, cudaSuccess};
+    share whole = {gpu->device.index,           to_device, target, source, nbytes,
+                   .stream = tc_gpu_stream(gpu)};
     void *host = tc_host.suspend();
-    cudaError_t error = staged ? copy_staged(gpu->staging, &whole)
-                        : to_device
-                            ? upload_directly(target, source, (size_t)nbytes)
-                            : cudaMemcpy(target, source, (size_t)nbytes, cudaMemcpyDeviceToHost);
+    cudaError_t error =
+        staged ? copy_staged(gpu->staging, &whole) : copy_directly(&whole, pinned || !to_device);
     tc_host.resume(host);
     TC_TRY(tc_cuda_check(error, to_device ? "copying to the GPU" : "copying from the GPU"));
 done:
@@ -160,6 +166,8 @@ tc_status tc_gpu_upload(tc_device *device, void *target, const void *source, int
 }
 
 tc_status tc_gpu_download(tc_device *device, void *target, const void *source, int64_t nbytes) {
+    tc_stat_add(TC_STAT_SYNCS, 1);
     tc_status status = copy(tc_gpu_of(device), false, target, source, nbytes);
-    return status == TC_OK ? tc_gpu_waited(tc_gpu_of(device)) : status;
+    return status == TC_OK ? tc_gpu_raise_fault(tc_gpu_of(device), tc_stream_current(device))
+                           : status;
 }

@@ -23,6 +23,16 @@ tc_device *tc_gpu_get_started(int index) {
 
 int tc_gpu_current(void) { return 0; }
 
+tc_status tc_gpu_select_device(int index) {
+    (void)index;
+    return absent();
+}
+
+tc_status tc_gpu_prepare_pinning(tc_device *device) {
+    (void)device;
+    return absent();
+}
+
 tc_status tc_gpu_describe(int index, tc_gpu_properties *out) {
     (void)index, (void)out;
     return absent();
@@ -32,3 +42,5 @@ tc_status tc_gpu_open_library(const char *name) {
     (void)name;
     return absent();
 }
+
+tc_gpu_software tc_gpu_describe_software(void) { return (tc_gpu_software){"", 0, 0, ""}; }

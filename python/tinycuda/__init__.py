@@ -73,6 +73,7 @@ from tinycuda._dtypes import (
 )
 from tinycuda._einsum import einsum as einsum
 from tinycuda._files import load as load, save as save
+from tinycuda._graphs import graph as graph
 from tinycuda._grids import indices as indices, mgrid as mgrid, ogrid as ogrid
 from tinycuda._indexing import (
     argwhere as argwhere,
@@ -120,6 +121,7 @@ from tinycuda._products import (
     vdot as vdot,
     vecdot as vecdot,
 )
+from tinycuda._profiles import profile as profile
 from tinycuda._quantiles import median as median, percentile as percentile, quantile as quantile
 from tinycuda._scans import (
     cumprod as cumprod,

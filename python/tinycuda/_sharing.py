@@ -12,7 +12,7 @@ _DLPACK_VERSION = (1, 0)
 _DLPACK_CPU = (1, 0)
 _HOST_TYPES = (1, 3)  # pageable and pinned
 _GPU_TYPES = (2, 13)  # plain and managed
-_OUR_STREAM = 1  # the legacy default stream
+_LEGACY_STREAM = 1
 
 
 def _ask_for_capsule(x: Any, stream: int | None, **options: Any) -> object:
@@ -24,8 +24,8 @@ def _ask_for_capsule(x: Any, stream: int | None, **options: Any) -> object:
 
 
 def _import_dlpack(name: str, x: Any, may_copy: bool) -> Tensor:
-    device_type, _ = x.__dlpack_device__()
-    stream = _OUR_STREAM if device_type in _GPU_TYPES else None
+    device_type, index = x.__dlpack_device__()
+    stream = _core._current_stream(index)[1] if device_type in _GPU_TYPES else None
     options: dict[str, Any] = {} if may_copy else {"copy": False}
     if device_type not in _HOST_TYPES + _GPU_TYPES:
         options["dl_device"] = _DLPACK_CPU
@@ -79,7 +79,7 @@ def _import_cuda_array(name: str, x: Any, may_copy: bool) -> Tensor:
     address, readonly = interface["data"]
     layout = interface["shape"], interface.get("strides")
     return _core._from_gpu_address(
-        name, x, address, readonly, dtype, *layout, stream or _OUR_STREAM, may_copy
+        name, x, address, readonly, dtype, *layout, stream or _LEGACY_STREAM, may_copy
     )
 
 

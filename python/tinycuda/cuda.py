@@ -6,14 +6,20 @@ A `device` is a Device, a name such as "cuda:1" or an index. None means the curr
 from types import SimpleNamespace as _SimpleNamespace
 
 from tinycuda import _core
+from tinycuda._streams import Event, Stream, current_stream
 from tinycuda._typing import GpuLike as _GpuLike
 
 __all__ = [
+    "Event",
+    "Stream",
+    "current_device",
+    "current_stream",
     "device_count",
     "empty_cache",
     "get_device_properties",
     "is_available",
     "memory_stats",
+    "set_device",
     "set_memory_limit",
     "synchronize",
 ]
@@ -39,6 +45,16 @@ def device_count() -> int:
     return _core._gpu_count()
 
 
+def current_device() -> int:
+    """The index of the GPU that "cuda" stands for on this thread."""
+    return _core._gpu("current_device", None).index or 0
+
+
+def set_device(device: _GpuLike) -> None:
+    """Choose the GPU that "cuda" stands for on this thread. Threads start with the first."""
+    _core._set_device(device)
+
+
 def get_device_properties(device: _GpuLike | None = None) -> _DeviceProperties:
     """A GPU's name, compute capability (major, minor) and multiprocessor_count.
 
@@ -48,7 +64,7 @@ def get_device_properties(device: _GpuLike | None = None) -> _DeviceProperties:
 
 
 def synchronize(device: _GpuLike | None = None) -> None:
-    """Wait until the GPU has finished all the work given to it."""
+    """Wait until the GPU has finished all the work given to it, on every stream."""
     _core._synchronize(_core._gpu("synchronize", device))
 
 

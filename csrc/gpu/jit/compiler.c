@@ -1,6 +1,7 @@
 // The CUDA backend's table for fusion, and the launch of a fused kernel.
 #include <stdlib.h>
 
+#include "core/capture.h"
 #include "core/dims.h"
 #include "gpu/entries.h"
 #include "gpu/jit/exactness.h"
@@ -23,6 +24,7 @@ static void *compile(tc_device *device, const tc_program *program, const tc_vari
                      bool urgent) {
     tc_job *job = calloc(1, sizeof *job);
     if (!job) return NULL;
+    job->holders = 1;
     job->kernel.device = device->index;
     job->kernel.architecture = tc_gpu_of(device)->architecture;
     job->kernel.program = *program;
@@ -50,7 +52,17 @@ static void write_space(tc_space *space, const tc_gpu_variant *variant, const tc
                    first_extent);
 }
 
+static void discard(void *kernel) {
+    tc_job *job = kernel;
+    if (--job->holders == 0) tc_worker_discard(job);
+}
+
 static tc_status launch(tc_device *device, const void *job, const tc_loop *loop) {
+    if (tc_capturing) {
+        ((tc_job *)job)->holders++;
+        tc_status status = tc_capture_hold(discard, (void *)job);
+        if (status != TC_OK) return status;
+    }
     const tc_fused_kernel *kernel = &((const tc_job *)job)->kernel;
     const tc_gpu_variant *variant = &kernel->variant;
     tc_gpu *gpu = tc_gpu_of(device);
@@ -81,8 +93,6 @@ static tc_status launch(tc_device *device, const void *job, const tc_loop *loop)
                            .result = result->arg[0]};
     return tc_gpu_launch_reduction(gpu, &call, &reduction, loop);
 }
-
-static void discard(void *kernel) { tc_worker_discard(kernel); }
 
 const tc_compiler tc_gpu_compiler = {
     .sightings = 3,

@@ -40,6 +40,8 @@ void tc_disk_cache_configure(void) {
         *folder = '\0';
 }
 
+const char *tc_disk_cache_folder(void) { return folder; }
+
 static void name_file(char *path, const char *key, const char *suffix) {
     snprintf(path, PATH_MAX, "%s/fused-%016" PRIx64 ".kernel%s", folder,
              tc_hash(key, strlen(key), 0), suffix);

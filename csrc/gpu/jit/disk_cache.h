@@ -7,6 +7,8 @@
 
 // Reads the folder's name from the environment. Only the first call counts.
 void tc_disk_cache_configure(void);
+// Empty if there is none.
+const char *tc_disk_cache_folder(void);
 
 // On true, the caller frees the value.
 bool tc_disk_cache_read(const char *key, char **value, size_t *nbytes);

@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "core/capture.h"
 #include "core/host.h"
+#include "gpu/devices.h"
 #include "gpu/jit.h"
 
 enum { MAX_BACKLOG = 64, STACK_BYTES = 16 << 20 };
@@ -36,6 +38,11 @@ static void warn_of_failure(void) {
     tc_host.warn(tc_error_message());
 }
 
+static void unload(void *job) {
+    tc_fused_kernel_unload(&((tc_job *)job)->kernel);
+    free(job);
+}
+
 // Called with the lock, which it gives up meanwhile.
 static void carry_out(tc_job *job) {
     bool failed = false;
@@ -50,10 +57,7 @@ static void carry_out(tc_job *job) {
     bool frees = job->discarded, warns = failed && !stopped;
     failures += failed;
     pthread_mutex_unlock(&lock);
-    if (frees) {
-        tc_fused_kernel_unload(&job->kernel);
-        free(job);
-    }
+    if (frees) tc_outside_capture(tc_gpu_get_started(job->kernel.device), unload, job);
     if (warns) warn_of_failure();
     pthread_mutex_lock(&lock);
 }

@@ -10,6 +10,7 @@ typedef enum { TC_JOB_PENDING, TC_JOB_READY, TC_JOB_FAILED } tc_job_state;
 typedef struct tc_job {
     tc_fused_kernel kernel;
     _Atomic tc_job_state state;
+    atomic_int holders; // the cache, and graphs
     bool discarded;
     struct tc_job *next;
 } tc_job;

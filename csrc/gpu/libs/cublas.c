@@ -3,6 +3,7 @@
 #include <cublasLt.h>
 #include <stdlib.h>
 
+#include "core/capture.h"
 #include "core/dims.h"
 #include "core/dtype.h"
 #include "core/hash.h"
@@ -190,14 +191,16 @@ static tc_status multiply(tc_gpu *gpu, const tc_gemm *gemm) {
     tc_status status = TC_OK;
     TC_TRY(find_plan(gpu->cublaslt, &key, &p));
     size_t needed = p->choice.workspaceSize;
-    if (needed) TC_TRY(tc_pool_allocate(gpu->device.pool, (int64_t)needed, &workspace));
-    TC_TRY(check(lt.Matmul(gpu->cublaslt->handle, &p->operation, &one, gemm->b.data,
-                           &p->layouts[LEFT], gemm->a.data, &p->layouts[RIGHT], &zero, gemm->c.data,
-                           &p->layouts[RESULT], gemm->c.data, &p->layouts[RESULT], &p->choice.algo,
-                           workspace ? tc_block_data(workspace) : NULL, needed, NULL)));
+    if (needed)
+        TC_TRY(tc_pool_allocate(tc_device_scratch_pool(&gpu->device), (int64_t)needed, &workspace));
+    TC_TRY(
+        check(lt.Matmul(gpu->cublaslt->handle, &p->operation, &one, gemm->b.data, &p->layouts[LEFT],
+                        gemm->a.data, &p->layouts[RIGHT], &zero, gemm->c.data, &p->layouts[RESULT],
+                        gemm->c.data, &p->layouts[RESULT], &p->choice.algo,
+                        workspace ? tc_block_data(workspace) : NULL, needed, tc_gpu_stream(gpu))));
     TC_TRY(tc_gpu_launched());
 done:
-    if (workspace) tc_pool_free(gpu->device.pool, workspace);
+    if (workspace) tc_pool_free(workspace);
     return status;
 }
 

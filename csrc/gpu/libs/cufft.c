@@ -9,7 +9,8 @@
 #include "gpu/scratch.h"
 
 #define FUNCTIONS(X)                                                                               \
-    X(Create) X(Destroy) X(SetAutoAllocation) X(SetWorkArea) X(XtExec) X(XtMakePlanMany)
+    X(Create)                                                                                      \
+    X(Destroy) X(SetAutoAllocation) X(SetStream) X(SetWorkArea) X(XtExec) X(XtMakePlanMany)
 
 static struct {
 #define DECLARE(name) __typeof__(cufft##name) *name;
@@ -27,11 +28,13 @@ typedef struct {
     tc_fourier_shape shape; // has no padding, so that its bytes can be compared
     cufftHandle handle;
     size_t work_bytes;
+    tc_device *device;
+    atomic_int holders; // the cache, and graphs
 } plan;
 
 struct tc_cufft {
     int count;
-    plan plans[MAX_PLANS]; // the last one used comes first
+    plan *plans[MAX_PLANS]; // the last one used comes first
 };
 
 static tc_status check(cufftResult result) {
@@ -45,7 +48,6 @@ static tc_status make_plan(const tc_fourier_shape *shape, plan *out) {
     for (int axis = 0; axis < shape->rank; axis++)
         lengths[axis] = shape->lengths[axis];
     cudaDataType_t from = tc_library_type(shape->from), to = tc_library_type(shape->to);
-    *out = (plan){.shape = *shape};
     tc_status status = check(fft.Create(&out->handle));
     if (status != TC_OK) return status;
     TC_TRY(check(fft.SetAutoAllocation(out->handle, 0)));
@@ -57,24 +59,46 @@ done:
     return status;
 }
 
+static void destroy(void *argument) {
+    plan *p = argument;
+    if (tc_gpu_begin_visit(tc_gpu_of(p->device))) {
+        (void)cudaDeviceSynchronize();
+        fft.Destroy(p->handle);
+        tc_gpu_end_visit();
+    }
+    free(p);
+}
+
+static void release(void *argument) {
+    plan *p = argument;
+    if (--p->holders == 0) tc_outside_capture(p->device, destroy, p);
+}
+
 // Moves the plan for `shape` to the front.
 static tc_status find_plan(tc_gpu *gpu, const tc_fourier_shape *shape) {
     struct tc_cufft *cache = gpu->cufft;
     int at = 0;
-    while (at < cache->count && memcmp(&cache->plans[at].shape, shape, sizeof *shape) != 0)
+    while (at < cache->count && memcmp(&cache->plans[at]->shape, shape, sizeof *shape) != 0)
         at++;
-    plan found;
+    plan *found = NULL;
     if (at < cache->count) {
         found = cache->plans[at];
     } else {
+        found = malloc(sizeof *found);
+        if (!found) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
+        *found = (plan){.shape = *shape, .device = &gpu->device, .holders = 1};
         void *host = tc_host.suspend(); // planning may compile kernels
-        tc_status status = TC_WITH_ROOM(&gpu->device, make_plan(shape, &found));
+        tc_status status = TC_WITH_ROOM(&gpu->device, make_plan(shape, found));
         tc_host.resume(host);
-        if (status != TC_OK) return status;
-        if (cache->count == MAX_PLANS) fft.Destroy(cache->plans[--cache->count].handle);
+        if (status != TC_OK) {
+            free(found);
+            return status;
+        }
+        if (cache->count == MAX_PLANS) release(cache->plans[--cache->count]);
         at = cache->count++;
     }
-    memmove(cache->plans + 1, cache->plans, (size_t)at * sizeof found);
+    for (; at > 0; at--)
+        cache->plans[at] = cache->plans[at - 1];
     cache->plans[0] = found;
     return TC_OK;
 }
@@ -88,7 +112,12 @@ tc_status tc_gpu_fourier(tc_device *device, const tc_fourier *work) {
     if (!gpu->cufft) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
     TC_TRY(tc_gpu_enter(gpu));
     TC_TRY(find_plan(gpu, &work->shape));
-    const plan *p = gpu->cufft->plans;
+    plan *p = gpu->cufft->plans[0];
+    if (tc_capturing) {
+        p->holders++;
+        TC_TRY(tc_capture_hold(release, p));
+    }
+    TC_TRY(check(fft.SetStream(p->handle, tc_gpu_stream(gpu))));
     if (p->work_bytes) {
         char *area = NULL;
         TC_TRY(tc_scratch_take(&scratch, (int64_t)p->work_bytes, &area));

@@ -16,6 +16,7 @@
     X(DestroyDnVec)                                                                                \
     X(DestroySpMat)                                                                                \
     X(GetErrorString)                                                                              \
+    X(SetStream)                                                                                   \
     X(SpMM)                                                                                        \
     X(SpMM_bufferSize)                                                                             \
     X(SpMV)                                                                                        \
@@ -107,6 +108,7 @@ tc_status tc_gpu_multiply_sparse(tc_device *device, const tc_sparse_product *wor
         gpu->cusparse = p.handle;
     }
     p.handle = gpu->cusparse;
+    TC_TRY(check(sparse.SetStream(p.handle, tc_gpu_stream(gpu))));
     TC_TRY(check(sparse.CreateConstCsr(&p.a, work->rows, work->columns, work->count, work->starts,
                                        work->indices, work->entries, index, index,
                                        CUSPARSE_INDEX_BASE_ZERO, p.type)));

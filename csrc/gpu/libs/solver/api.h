@@ -11,6 +11,7 @@
     X(Create)                                                                                      \
     X(CreateGesvdjInfo)                                                                            \
     X(CreateParams)                                                                                \
+    X(SetStream)                                                                                   \
     X(Xgeev)                                                                                       \
     X(Xgeev_bufferSize)                                                                            \
     X(Xgeqrf)                                                                                      \
@@ -37,6 +38,7 @@
 #define TC_CUBLAS_FUNCTIONS(X, TYPED)                                                              \
     X(Create_v2)                                                                                   \
     X(GetStatusString)                                                                             \
+    X(SetStream_v2)                                                                                \
     X(SetWorkspace_v2)                                                                             \
     TYPED(geqrfBatched)                                                                            \
     TYPED(getrfBatched)                                                                            \

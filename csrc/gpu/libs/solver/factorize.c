@@ -37,6 +37,7 @@ static const struct {
 struct tc_solver {
     pthread_mutex_t lock;
     tc_handles handles;
+    int stream; // of the handles
 };
 
 // A failure keeps what it has made for the next try.
@@ -51,6 +52,21 @@ static tc_status make_handles(tc_handles *kept) {
     *kept = made;
     if (!made.jacobi) TC_TRY(tc_cusolver_check(tc_cusolver.CreateGesvdjInfo(&made.jacobi)));
     *kept = made;
+done:
+    return status;
+}
+
+// The handles have working memory of their own, so one stream at a time has them.
+static tc_status take_handles(tc_gpu *gpu) {
+    struct tc_solver *solver = gpu->solver;
+    int stream = tc_stream_current(&gpu->device);
+    tc_status status = TC_OK;
+    TC_TRY(TC_WITH_ROOM(&gpu->device, make_handles(&solver->handles)));
+    TC_TRY(
+        tc_stream_await(&gpu->device, stream, (tc_usage){tc_stream_bit(solver->stream), TC_NOW}));
+    solver->stream = stream;
+    TC_TRY(tc_cublas_check(tc_cublas.SetStream_v2(solver->handles.blas, tc_gpu_stream(gpu))));
+    TC_TRY(tc_cusolver_check(tc_cusolver.SetStream(solver->handles.solver, tc_gpu_stream(gpu))));
 done:
     return status;
 }
@@ -80,7 +96,7 @@ static tc_status run_part(tc_gpu *gpu, const tc_factorization *work, tc_routine_
     TC_TRY(tc_gpu_launched());
 done:
     // Work in the stream may still use the host's memory. An error here shows at the next wait.
-    if (call.host_work) (void)cudaStreamSynchronize(NULL);
+    if (call.host_work) (void)cudaStreamSynchronize(tc_gpu_stream(gpu));
     free(call.host_work);
     tc_scratch_clear(&call.scratch);
     return status;
@@ -96,7 +112,7 @@ static tc_status run(tc_gpu *gpu, const tc_factorization *work) {
         // Some count a whole batch's bytes in 32 bits.
         step = tc_least(routines[work->routine].max_batch, tc_greatest(INT32_MAX / a->nbytes, 1));
     }
-    tc_status status = TC_WITH_ROOM(&gpu->device, make_handles(&gpu->solver->handles));
+    tc_status status = take_handles(gpu);
     for (int64_t first = 0; first < work->batch && status == TC_OK; first += step)
         status = run_part(gpu, work, function, first, tc_least(step, work->batch - first));
     if (status != TC_OK)

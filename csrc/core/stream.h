@@ -1,0 +1,56 @@
+// The streams of a device, and the order between them.
+//
+// A stream is a small number, and 0 is the default one. Each thread has a current stream on each
+// device. A device takes work for one stream at a time, and every change of stream starts a new
+// *epoch*. Memory remembers which streams have used it and up to which epoch, so that another
+// stream can wait for just that much of their work.
+#pragma once
+
+#include "core/status.h"
+
+#include <stdbool.h>
+
+typedef struct tc_device tc_device;
+
+enum { TC_MAX_STREAMS = 32, TC_MAX_GPUS = 64, TC_HOST = -1 };
+
+typedef uint32_t tc_stream_set;
+
+static inline tc_stream_set tc_stream_bit(int stream) { return (tc_stream_set)1 << stream; }
+
+#define TC_NOW UINT64_MAX
+
+// The work that these streams were given up to the end of an epoch, or up to TC_NOW.
+typedef struct {
+    tc_stream_set streams;
+    uint64_t epoch;
+} tc_usage;
+
+static inline tc_usage tc_usage_union(tc_usage a, tc_usage b) {
+    return (tc_usage){a.streams | b.streams, a.epoch > b.epoch ? a.epoch : b.epoch};
+}
+
+// What a device with streams provides. Any thread may call these, and they do not call the host.
+typedef struct {
+    // Under the device's lock: all the work of the stream up to the end of `epoch` is launched.
+    void (*mark)(tc_device *device, int stream, uint64_t epoch);
+    // Later work on `waiter` waits for that much of `awaited`. TC_HOST waits here and now.
+    tc_status (*await)(tc_device *device, int waiter, int awaited, uint64_t epoch);
+    // Whether that much is finished.
+    bool (*is_done)(tc_device *device, int stream, uint64_t epoch);
+} tc_stream_backend;
+
+extern _Thread_local uint8_t tc_current_streams[TC_MAX_GPUS];
+
+// Makes a stream that exists current on this thread, and launches what was pending on the last.
+TC_CHECKED tc_stream_select(tc_device *device, int stream);
+
+// `waiter` is a stream, or TC_HOST without the host's lock.
+TC_CHECKED tc_stream_await(tc_device *device, int waiter, tc_usage usage);
+bool tc_stream_is_done(tc_device *device, tc_usage usage);
+
+// The work that this thread has launched, which can then be awaited without what follows it.
+TC_CHECKED tc_stream_mark(tc_device *device, tc_usage *out);
+
+// Under the device's lock: makes its queue that of this thread's stream and capture.
+TC_CHECKED tc_stream_take_over(tc_device *device);

@@ -1,0 +1,183 @@
+"""Functions that are captured as CUDA graphs, and replayed."""
+
+import collections
+import functools
+import operator
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._core import Device, Tensor
+from tinycuda._trees import Structure, flatten, unflatten
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+_MAX_SIGNATURES = 64
+# The first call may do what no later one does. Some groups never get a kernel.
+_FEWEST_REHEARSALS, _MOST_REHEARSALS = 2, 16
+_CONSTANTS = (type(None), int, float, complex, str, bytes, np.generic, np.dtype, type, Device)
+
+
+class _Thread(threading.local):
+    # Set where a replay would hide the operators from whoever is watching them.
+    calls_directly = False
+
+
+this_thread = _Thread()
+
+
+class _Nest:
+    """A tree as its distinct tensors, and a form from which others like it can be made."""
+
+    def __init__(self, tree: Any) -> None:
+        self.leaves, self.structure = flatten(tree)
+        distinct = {id(leaf): leaf for leaf in self.leaves if type(leaf) is Tensor}
+        places = dict(zip(distinct, range(len(distinct)), strict=True))
+        self.tensors: tuple[Tensor, ...] = tuple(distinct.values())
+        self.form = [places[id(x)] if type(x) is Tensor else (x,) for x in self.leaves]
+
+
+def _fill(form: list[Any], structure: Structure, tensors: Sequence[Tensor]) -> Any:
+    return unflatten([tensors[x] if type(x) is int else x[0] for x in form], structure)
+
+
+def _key_of(constant: Any) -> Hashable:
+    # Equality would confuse 1 with 1.0 and 0.0 with -0.0, and never find a NaN.
+    if isinstance(constant, np.generic):
+        return constant.dtype, constant.tobytes()
+    return type(constant), repr(constant) if isinstance(
+        constant, float | complex | slice
+    ) else constant
+
+
+def _check_results(name: str, results: _Nest) -> None:
+    for leaf in results.leaves:
+        if not isinstance(leaf, (Tensor, *_CONSTANTS)):
+            raise TypeError(
+                f"graph: {name} returns a {type(leaf).__name__}, which a replay could not renew; "
+                "return tensors in dicts, lists and tuples"
+            )
+
+
+class _Signature:
+    """The calls of a function that one graph can serve."""
+
+    def __init__(self, fn: Callable[..., Any], name: str) -> None:
+        self.fn, self.name = fn, name
+        self.lock = threading.Lock()
+        self.device: Device | None = None
+        self.rehearsals = 0
+        self.is_ready = False
+        self.graph: object = None
+        self.form: list[Any] = []
+        self.structure: Structure = None
+
+    def call(self, given: _Nest) -> Any:
+        tensors = given.tensors
+        if self.device is not None:
+            tensors = tuple([x if x.is_cuda or x.ndim else self._lift(x) for x in tensors])
+        if self.graph is not None:
+            results = _core._replay(self.graph, self.name, tensors)
+            if isinstance(results, tuple):
+                return _fill(self.form, self.structure, results)
+            is_due = results
+        else:
+            is_due = self.is_ready and not _core._is_compiling()
+        if is_due:
+            record = functools.partial(self._record, given)
+            if captured := _core._capture(self.graph, self.name, tensors, self.device, record):
+                self.graph, results = captured
+                return _fill(self.form, self.structure, results)
+        return self._rehearse(given, tensors)
+
+    def _lift(self, scalar: Tensor) -> Tensor:
+        """Read-only, because a write to the copy would be lost."""
+        return _core.broadcast_to(scalar.to(self.device), ())
+
+    def _run(self, given: _Nest, tensors: Sequence[Tensor]) -> Any:
+        arguments = _fill(given.form, given.structure, tensors)
+        leaves, structure = flatten(arguments)
+        this_thread.calls_directly = True
+        try:
+            result = self.fn(*arguments[0], **arguments[1])
+        finally:
+            this_thread.calls_directly = False
+        leaves_after, structure_after = flatten(arguments)
+        if structure != structure_after or not all(map(operator.is_, leaves, leaves_after)):
+            raise RuntimeError(
+                f"graph: {self.name} changes a dict or list among its arguments, which a replay "
+                "could not repeat; write into the tensor with x[...] = value, or return the value"
+            )
+        return result
+
+    def _rehearse(self, given: _Nest, tensors: Sequence[Tensor]) -> Any:
+        result, used, is_warm = _core._rehearse(lambda: self._run(given, tensors))
+        self.device = self.device or used
+        if self.device is not None:
+            _check_results(self.name, _Nest(result))
+            self.rehearsals += 1
+            self.is_ready = self.rehearsals >= (_FEWEST_REHEARSALS if is_warm else _MOST_REHEARSALS)
+        return result
+
+    def _record(self, given: _Nest, tensors: list[Tensor]) -> tuple[Tensor, ...]:
+        self.graph = None
+        results = _Nest(self._run(given, tensors))
+        _check_results(self.name, results)
+        self.form, self.structure = results.form, results.structure
+        return results.tensors
+
+
+def _is_for_cpu(tensors: tuple[Tensor, ...]) -> bool:
+    """Without tensors, or with 0-d ones of the CPU alone, only a call can tell."""
+    for x in tensors:
+        if x.is_cuda:
+            return False
+    return any(x.ndim for x in tensors) or not _core._has_started_gpu()
+
+
+def graph(fn: Callable[_P, _R], /) -> Callable[_P, _R]:
+    """A function that does what `fn` does, by replaying a CUDA graph of it.
+
+    The first few calls run `fn`, until its fused kernels are ready. After that its Python code no
+    longer runs, except for arguments of another nesting, layout or dtype, or other Python values.
+    Pass values that change as 0-d tensors. On CPU tensors it just calls `fn`.
+    """
+    if not callable(fn):
+        raise TypeError(f"graph: expected a function, got {type(fn).__name__}")
+    name = str(getattr(fn, "__name__", type(fn).__name__))
+    signatures: collections.OrderedDict[Hashable, _Signature] = collections.OrderedDict()
+
+    def find_signature(given: _Nest) -> _Signature:
+        form = tuple([x if type(x) is int else _key_of(x[0]) for x in given.form])
+        key = given.structure, form, _core._describe_layouts(*given.tensors), _core._graph_context()
+        try:
+            signature = signatures.pop(key, None) or _Signature(fn, name)
+        except TypeError as error:
+            raise TypeError(
+                f"graph: an argument of {name} could change unseen ({error}); pass tensors, "
+                "numbers and other hashable values, in dicts, lists and tuples"
+            ) from None
+        signatures[key] = signature
+        if len(signatures) > _MAX_SIGNATURES:
+            signatures.popitem(last=False)
+        return signature
+
+    @functools.wraps(fn)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> Any:
+        if not this_thread.calls_directly:
+            given = _Nest((args, kwargs))
+            if not _is_for_cpu(given.tensors):
+                signature = find_signature(given)
+                # A graph has one set of temporaries, so a second thread runs the function itself.
+                if signature.lock.acquire(blocking=False):
+                    try:
+                        return signature.call(given)
+                    finally:
+                        signature.lock.release()
+        return fn(*args, **kwargs)
+
+    return call
