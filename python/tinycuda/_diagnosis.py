@@ -86,7 +86,7 @@ def _fusion(cache: str) -> Iterator[str]:
         yield Problem("fusion is off, which is slow; unset TINYCUDA_FUSION")
     if os.environ.get("TINYCUDA_DEBUG") == "1":
         yield Problem("every launch is awaited, which is slow; unset TINYCUDA_DEBUG")
-    folder = Path(os.path.abspath(cache))
+    folder = Path(os.path.realpath(cache))
     nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))
     if cache and nearest.is_dir() and os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
         sizes = [file.stat().st_size for file in folder.glob("*.kernel")]

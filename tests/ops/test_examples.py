@@ -37,3 +37,7 @@ def test_a_simulation_gets_its_known_answer(device, name):
     """Each checks that itself, and fails if not."""
     output = run_example(name, device)
     assert device in output and "tinycuda" in output and "numpy" in output
+
+
+def test_overlapping_copies_give_the_same_results(gpu):
+    assert "The results are equal." in run_example("overlap.py", gpu)
