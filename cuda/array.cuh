@@ -1,7 +1,6 @@
 // Parameters that the launcher of a user's kernel knows how to fill in.
+// It includes nothing, since the int64_t of ops/prelude.h clashes with that of cuda/std and CUB.
 #pragma once
-
-#include "ops/prelude.h"
 
 namespace tc {
 
@@ -9,7 +8,7 @@ namespace tc {
 template <class T, int N>
 struct Array {
     T *data;
-    int64_t shape[N ? N : 1], strides[N ? N : 1];
+    long shape[N ? N : 1], strides[N ? N : 1];
 };
 
 // Takes no argument. What a kernel writes to the flag is raised at the next wait.

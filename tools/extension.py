@@ -58,6 +58,7 @@ def _nvcc_flags(archs: list[int]) -> list[str]:
         f"-gencode=arch=compute_{archs[-1]},code=compute_{archs[-1]}",
         "-Xfatbin=-compress-all",
         "-Xcompiler=-fPIC,-fvisibility=hidden",
+        *(["-lineinfo"] if os.environ.get("TINYCUDA_DEBUG") == "1" else []),
         *(["-Werror=all-warnings"] if _warnings_are_errors() else []),
         *_from_environment("NVCCFLAGS"),
     ]

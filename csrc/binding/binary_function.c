@@ -3,14 +3,11 @@
 #include <structmember.h>
 
 #include "binding/operands.h"
-
-// Vectorcall joined the stable ABI in Python 3.12, with the values that it has in 3.11.
-#define HAVE_VECTORCALL (1UL << 11)
-#define ARGUMENT_COUNT_MASK (SIZE_MAX >> 1)
+#include "binding/vectorcall.h"
 
 typedef struct {
     PyObject base;
-    PyObject *(*vectorcall)(PyObject *, PyObject *const *, size_t, PyObject *);
+    tcpy_vectorcall vectorcall;
     PyObject *attributes; // the package puts the methods here
     PyObject *general;
     tc_op op;
@@ -21,7 +18,7 @@ typedef PyObject *(*fast_function)(PyObject *, PyObject *const *, Py_ssize_t, Py
 static PyObject *vectorcall(PyObject *self, PyObject *const *args, size_t flagged_count,
                             PyObject *kwnames) {
     const binary_function *f = (binary_function *)self;
-    Py_ssize_t nargs = (Py_ssize_t)(flagged_count & ARGUMENT_COUNT_MASK);
+    Py_ssize_t nargs = tcpy_argument_count(flagged_count);
     if (nargs == 2 && !kwnames) return tcpy_apply(tc_ops[f->op].name, f->op, args, NULL);
     fast_function general = (fast_function)(void (*)(void))PyCFunction_GetFunction(f->general);
     return general(PyCFunction_GetSelf(f->general), args, nargs, kwnames);
@@ -73,7 +70,7 @@ static PyTypeObject *type_get(void) {
     };
     PyType_Spec spec = {"tinycuda._core._BinaryFunction", sizeof(binary_function), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE |
-                            Py_TPFLAGS_DISALLOW_INSTANTIATION | HAVE_VECTORCALL,
+                            Py_TPFLAGS_DISALLOW_INSTANTIATION | TCPY_HAVE_VECTORCALL,
                         slots};
     type = (PyTypeObject *)PyType_FromSpec(&spec);
     return type;

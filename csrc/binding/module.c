@@ -30,6 +30,8 @@ static tcpy_callable *const callable_tables[] = {
     tcpy_stream_callables,
     tcpy_graph_callables,
     tcpy_profile_callables,
+    tcpy_compile_callables,
+    tcpy_kernel_callables,
     NULL,
 };
 

@@ -39,6 +39,7 @@ extern const PyType_Slot tcpy_indexing_slots[], tcpy_matmul_slots[], tcpy_operat
 extern tcpy_callable tcpy_export_callables[], tcpy_import_callables[], tcpy_stream_callables[],
     tcpy_graph_callables[], tcpy_profile_callables[];
 extern const PyType_Slot tcpy_export_slots[];
+extern tcpy_callable tcpy_compile_callables[], tcpy_kernel_callables[];
 
 // Each runs once in a process.
 bool tcpy_errors_init(void);

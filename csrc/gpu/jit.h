@@ -12,8 +12,35 @@ void tc_jit_write_source(FILE *text, const tc_program *program, const tc_loop *l
 // Reads from the environment where compiled kernels are kept. Only the first call counts.
 void tc_jit_configure(void);
 
-// A cubin for sm_<architecture>, from the disk cache or from NVRTC; the caller frees it. Call
-// without the host's lock.
+typedef struct {
+    int count;
+    const char *const *items;
+} tc_strings;
+
+typedef struct {
+    const char *source, *filename;
+    tc_strings options;
+    tc_strings expressions;                // addresses of kernels or variables, such as "&f<int>"
+    tc_strings header_names, header_texts; // besides the embedded ones
+    bool with_ptx, with_cubin;
+    bool cacheable; // it reads no file that could change
+} tc_jit_request;
+
+// The caller frees both pointers, even after a failure.
+typedef struct {
+    // The symbol of each expression and the PTX, each ending in a zero byte, and then the cubin.
+    char *bytes;
+    size_t nbytes;
+    char *log; // NVRTC's whole account, if it refused the source or the options
+} tc_jit_result;
+
+// From the disk cache or from NVRTC. `out` starts zeroed. Call without the host's lock.
+TC_CHECKED tc_jit_compile(const tc_jit_request *request, tc_jit_result *out);
+
+// Whether a source can include this name, such as "cuda/array.cuh", with no file behind it.
+bool tc_jit_embeds(const char *header);
+
+// A fused kernel's cubin for sm_<architecture>; the caller frees it. Call without the host's lock.
 TC_CHECKED tc_jit_build(const char *source, int architecture, char **cubin, size_t *nbytes);
 
 // Whether the worker finished all its work within the time. Call without the host's lock.

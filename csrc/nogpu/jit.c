@@ -10,6 +10,17 @@ void tc_jit_write_source(FILE *text, const tc_program *program, const tc_loop *l
 
 void tc_jit_configure(void) {}
 
+tc_status tc_jit_compile(const tc_jit_request *request, tc_jit_result *out) {
+    (void)request, (void)out;
+    int count = 0;
+    return tc_gpu_count(&count);
+}
+
+bool tc_jit_embeds(const char *header) {
+    (void)header;
+    return false;
+}
+
 tc_status tc_jit_build(const char *source, int architecture, char **cubin, size_t *nbytes) {
     (void)source, (void)architecture, (void)cubin, (void)nbytes;
     int count = 0;

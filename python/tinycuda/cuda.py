@@ -3,15 +3,22 @@
 A `device` is a Device, a name such as "cuda:1" or an index. None means the current GPU.
 """
 
+from collections.abc import Sequence as _Sequence
+from os import PathLike as _PathLike
 from types import SimpleNamespace as _SimpleNamespace
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from tinycuda import _core
 from tinycuda._streams import Event, Stream, current_stream
 from tinycuda._typing import GpuLike as _GpuLike
 
+if _TYPE_CHECKING:
+    from tinycuda._compiling.module import Module as _Module
+
 __all__ = [
     "Event",
     "Stream",
+    "compile",
     "current_device",
     "current_stream",
     "device_count",
@@ -81,3 +88,16 @@ def empty_cache(device: _GpuLike | None = None) -> None:
 def set_memory_limit(nbytes: int | None, device: _GpuLike | None = None) -> None:
     """Raise OutOfMemoryError rather than hold more than `nbytes`. None lifts the limit."""
     _core._set_memory_limit(_core._gpu("set_memory_limit", device), nbytes)
+
+
+def compile(
+    source: str | _PathLike[str], options: _Sequence[str] = (), *, arch: int | str | None = None
+) -> "_Module":
+    """Compile CUDA C++, given as text or as a Path, with NVRTC's `options`.
+
+    Launch a kernel of the result as `module.name[blocks, threads](*arguments)`. The code is for
+    the current GPU, or for an `arch` such as 90, which needs none.
+    """
+    from tinycuda._compiling import module, unit  # few programs need them
+
+    return module.Module(unit.read_unit(source, options, arch))

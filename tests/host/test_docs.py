@@ -12,7 +12,12 @@ PAGES = {
 }
 
 
-@pytest.mark.parametrize("page", [name for name, blocks in PAGES.items() if blocks])
+def marked(page):
+    compiles = any("arch=" in text for _, text in PAGES[page])
+    return pytest.param(page, marks=[pytest.mark.nvrtc] if compiles else [])
+
+
+@pytest.mark.parametrize("page", [marked(name) for name, blocks in PAGES.items() if blocks])
 def test_the_code_of_a_page(page, tmp_path):
     code, shown = (
         "".join(text for kind, text in PAGES[page] if kind == wanted)

@@ -28,22 +28,66 @@ static tc_status check_math_library(void) {
                    CUDART_VERSION % 1000 / 10);
 }
 
+static void write_strings(FILE *key, tc_strings strings) {
+    fprintf(key, "%d\n", strings.count);
+    for (int i = 0; i < strings.count; i++)
+        fprintf(key, "%zu %s\n", strlen(strings.items[i]), strings.items[i]);
+}
+
 // The key has the build's toolkit in place of NVRTC's version, so a hit need not load NVRTC. That
-// is sound because another version compiles only exact operators, whose results it cannot change.
-static tc_status build(const char *source, int architecture, bool exact, char **cubin,
-                       size_t *nbytes) {
+// is sound because another version fuses only exact operators, whose results it cannot change.
+static tc_status make_key(const tc_jit_request *request, char **key) {
+    size_t length = 0;
+    FILE *text = open_memstream(key, &length);
+    if (!text) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
+    fprintf(text, "%016" PRIx64 " %d %d\n", tc_nvrtc_fingerprint(), request->with_ptx,
+            request->with_cubin);
+    write_strings(text, request->options);
+    write_strings(text, request->expressions);
+    write_strings(text, request->header_names);
+    write_strings(text, request->header_texts);
+    write_strings(text, (tc_strings){2, (const char *[]){request->filename, request->source}});
+    return fclose(text) == 0 ? TC_OK : tc_fail(TC_ERROR_MEMORY, "out of host memory");
+}
+
+static tc_status fetch_or_compile(const tc_jit_request *request, bool needs_our_math,
+                                  tc_jit_result *out) {
     char *key = NULL;
-    if (asprintf(&key, "// sm_%d %016" PRIx64 "\n%s", architecture, tc_nvrtc_fingerprint(),
-                 source) < 0)
-        return tc_fail(TC_ERROR_MEMORY, "out of host memory");
     tc_status status = TC_OK;
-    if (tc_disk_cache_read(key, cubin, nbytes)) goto done;
-    if (!exact) TC_TRY(check_math_library());
-    TC_TRY(tc_nvrtc_compile(source, architecture, cubin, nbytes));
-    tc_disk_cache_write(key, *cubin, *nbytes);
+    if (request->cacheable) TC_TRY(make_key(request, &key));
+    if (key && tc_disk_cache_read(key, &out->bytes, &out->nbytes)) goto done;
+    if (needs_our_math) TC_TRY(check_math_library());
+    TC_TRY(tc_nvrtc_compile(request, out));
+    if (key) tc_disk_cache_write(key, out->bytes, out->nbytes);
 done:
     free(key);
     return status;
+}
+
+tc_status tc_jit_compile(const tc_jit_request *request, tc_jit_result *out) {
+    return fetch_or_compile(request, false, out);
+}
+
+static tc_status build(const char *source, int architecture, bool exact, char **cubin,
+                       size_t *nbytes) {
+    char target[32];
+    snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
+    const char *options[] = {target, "--std=c++17", "--minimal", "--disable-warnings"};
+    tc_jit_request request = {.source = source,
+                              .filename = "fused.cu",
+                              .options = {sizeof options / sizeof *options, options},
+                              .with_cubin = true,
+                              .cacheable = true};
+    tc_jit_result result = {0};
+    tc_status status = fetch_or_compile(&request, !exact, &result);
+    free(result.log);
+    if (status != TC_OK) {
+        free(result.bytes);
+        return status;
+    }
+    *cubin = result.bytes;
+    *nbytes = result.nbytes;
+    return TC_OK;
 }
 
 tc_status tc_jit_build(const char *source, int architecture, char **cubin, size_t *nbytes) {

@@ -16,12 +16,16 @@ extern const int tc_embedded_count;
 extern const char *const tc_embedded_names[], *const tc_embedded_texts[];
 
 #define FUNCTIONS(X)                                                                               \
+    X(AddNameExpression)                                                                           \
     X(CompileProgram)                                                                              \
     X(CreateProgram)                                                                               \
     X(DestroyProgram)                                                                              \
     X(GetCUBIN)                                                                                    \
     X(GetCUBINSize)                                                                                \
     X(GetErrorString)                                                                              \
+    X(GetLoweredName)                                                                              \
+    X(GetPTX)                                                                                      \
+    X(GetPTXSize)                                                                                  \
     X(GetProgramLog)                                                                               \
     X(GetProgramLogSize)                                                                           \
     X(Version)
@@ -34,9 +38,6 @@ static struct {
 
 static atomic_int version; // 0 unless loaded
 static char why_missing[512];
-
-// Without --no-cache, a compile would start the driver.
-#define OPTIONS "--std=c++17", "--minimal", "--no-cache", "--disable-warnings"
 
 static void load(void) {
     static const tc_symbol symbols[] = {
@@ -66,48 +67,109 @@ bool tc_nvrtc_is_foreign(void) {
 }
 
 uint64_t tc_nvrtc_fingerprint(void) {
-    static const char *const options[] = {OPTIONS};
     uint64_t hash = CUDART_VERSION;
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
-        hash = tc_hash(options[i], strlen(options[i]), hash);
     for (int i = 0; i < tc_embedded_count; i++)
         hash = tc_hash(tc_embedded_texts[i], strlen(tc_embedded_texts[i]), hash);
     return hash;
 }
 
-static tc_status check(nvrtcResult result, nvrtcProgram program) {
-    if (result == NVRTC_SUCCESS) return TC_OK;
-    size_t length = 0;
-    if (program) nvrtc.GetProgramLogSize(program, &length);
-    char *log = length ? calloc(length, 1) : NULL;
-    if (log) nvrtc.GetProgramLog(program, log);
-    tc_error_record("NVRTC failed with %s\n%s", nvrtc.GetErrorString(result), log ? log : "");
-    free(log);
-    return TC_ERROR_CUDA;
+bool tc_jit_embeds(const char *header) {
+    for (int i = 0; i < tc_embedded_count; i++)
+        if (strcmp(tc_embedded_names[i], header) == 0) return true;
+    return false;
 }
 
-tc_status tc_nvrtc_compile(const char *source, int architecture, char **cubin, size_t *nbytes) {
-    char target[32];
-    snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
-    const char *options[] = {target, OPTIONS};
+static tc_status no_memory(void) { return tc_fail(TC_ERROR_MEMORY, "out of host memory"); }
+
+static tc_status check(nvrtcResult result) {
+    if (result == NVRTC_SUCCESS) return TC_OK;
+    return tc_fail(TC_ERROR_CUDA, "NVRTC failed with %s", nvrtc.GetErrorString(result));
+}
+
+// The caller frees the list, but not its strings.
+static const char **join(tc_strings first, tc_strings second) {
+    const char **all = calloc((size_t)first.count + (size_t)second.count, sizeof *all);
+    for (int i = 0; all && i < first.count + second.count; i++)
+        all[i] = i < first.count ? first.items[i] : second.items[i - first.count];
+    return all;
+}
+
+static tc_status create(const tc_jit_request *request, nvrtcProgram *out) {
+    const char **names =
+        join((tc_strings){tc_embedded_count, tc_embedded_names}, request->header_names);
+    const char **texts =
+        join((tc_strings){tc_embedded_count, tc_embedded_texts}, request->header_texts);
+    tc_status status = TC_OK;
+    if (!names || !texts) TC_TRY(no_memory());
+    TC_TRY(
+        check(nvrtc.CreateProgram(out, request->source, request->filename,
+                                  tc_embedded_count + request->header_names.count, texts, names)));
+    for (int i = 0; i < request->expressions.count; i++)
+        TC_TRY(check(nvrtc.AddNameExpression(*out, request->expressions.items[i])));
+done:
+    free(texts);
+    free(names);
+    return status;
+}
+
+static tc_status compile(nvrtcProgram program, tc_strings options, char **log) {
+    // Without this, a compile would start the driver.
+    const char **all = join((tc_strings){1, (const char *[]){"--no-cache"}}, options);
+    if (!all) return no_memory();
+    nvrtcResult result = nvrtc.CompileProgram(program, options.count + 1, all);
+    free(all);
+    if (result == NVRTC_SUCCESS) return TC_OK;
+    size_t length = 0;
+    nvrtc.GetProgramLogSize(program, &length);
+    *log = length > 1 ? calloc(length, 1) : NULL;
+    if (*log) nvrtc.GetProgramLog(program, *log);
+    return tc_fail(TC_ERROR_CUDA, "NVRTC failed with %s\n%s", nvrtc.GetErrorString(result),
+                   *log ? *log : "");
+}
+
+// Makes room at the end of the result.
+static tc_status extend(tc_jit_result *result, size_t nbytes, char **out) {
+    char *longer = realloc(result->bytes, result->nbytes + nbytes + 1); // never of no size
+    if (!longer) return no_memory();
+    *out = longer + result->nbytes;
+    result->bytes = longer;
+    result->nbytes += nbytes;
+    return TC_OK;
+}
+
+static tc_status collect(nvrtcProgram program, const tc_jit_request *request, tc_jit_result *out) {
+    char *place = NULL;
+    size_t nbytes = 0;
+    tc_status status = TC_OK;
+    for (int i = 0; i < request->expressions.count; i++) {
+        const char *symbol = NULL;
+        TC_TRY(check(nvrtc.GetLoweredName(program, request->expressions.items[i], &symbol)));
+        TC_TRY(extend(out, strlen(symbol) + 1, &place));
+        memcpy(place, symbol, strlen(symbol) + 1);
+    }
+    if (request->with_ptx) {
+        TC_TRY(check(nvrtc.GetPTXSize(program, &nbytes)));
+        TC_TRY(extend(out, nbytes, &place));
+        TC_TRY(check(nvrtc.GetPTX(program, place)));
+    }
+    if (request->with_cubin) {
+        TC_TRY(check(nvrtc.GetCUBINSize(program, &nbytes)));
+        TC_TRY(extend(out, nbytes, &place));
+        TC_TRY(check(nvrtc.GetCUBIN(program, place)));
+    }
+done:
+    return status;
+}
+
+tc_status tc_nvrtc_compile(const tc_jit_request *request, tc_jit_result *out) {
     nvrtcProgram program = NULL;
-    char *bytes = NULL;
     tc_status status = TC_OK;
     TC_TRY(tc_nvrtc_load());
-    TC_TRY(check(nvrtc.CreateProgram(&program, source, "fused.cu", tc_embedded_count,
-                                     tc_embedded_texts, tc_embedded_names),
-                 NULL));
-    TC_TRY(
-        check(nvrtc.CompileProgram(program, sizeof options / sizeof *options, options), program));
-    TC_TRY(check(nvrtc.GetCUBINSize(program, nbytes), program));
-    bytes = malloc(*nbytes);
-    if (!bytes) TC_TRY(tc_fail(TC_ERROR_MEMORY, "out of host memory"));
-    TC_TRY(check(nvrtc.GetCUBIN(program, bytes), program));
-    tc_stat_add(TC_STAT_COMPILES, 1);
-    *cubin = bytes;
-    bytes = NULL;
+    TC_TRY(create(request, &program));
+    TC_TRY(compile(program, request->options, &out->log));
+    TC_TRY(collect(program, request, out));
+    if (request->with_cubin) tc_stat_add(TC_STAT_COMPILES, 1);
 done:
-    free(bytes);
     if (program) nvrtc.DestroyProgram(&program);
     return status;
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "core/status.h"
+#include "gpu/jit.h"
 
 // Opens the library at the first call, which takes long. Call without the host's lock.
 TC_CHECKED tc_nvrtc_load(void);
@@ -13,8 +13,8 @@ TC_CHECKED tc_nvrtc_load(void);
 bool tc_nvrtc_is_foreign(void);
 int tc_nvrtc_version(void); // as CUDART_VERSION counts, once loaded
 
-// A hash of all that a compile depends on besides its source and architecture.
+// A hash of all that a compile depends on besides its request.
 uint64_t tc_nvrtc_fingerprint(void);
 
-// The caller frees the cubin. Call without the host's lock.
-TC_CHECKED tc_nvrtc_compile(const char *source, int architecture, char **cubin, size_t *nbytes);
+// As tc_jit_compile, without the cache.
+TC_CHECKED tc_nvrtc_compile(const tc_jit_request *request, tc_jit_result *out);

@@ -1,0 +1,1 @@
+"""Users' CUDA C, from its source to kernels that launch on tensors."""
