@@ -81,6 +81,10 @@ class Library:
     def arguments(self, workload: Workload, inputs: list[Array]) -> list[Any]:
         return workload.prepare(self.xp, *inputs) if workload.prepare else inputs
 
+    @property
+    def name(self) -> str:
+        return next(name for name, kind in LIBRARIES.items() if kind is type(self))
+
     def bind(self, program: Program) -> Program:
         return functools.partial(program, self.xp)
 
@@ -222,6 +226,18 @@ class TorchCompile(Torch):
         return super().bind(self.torch.compile(program, dynamic=False, fullgraph=True))
 
 
+class Triton(Torch):
+    """Its kernels, on PyTorch's tensors."""
+
+    title, module = "Triton", "triton"
+
+    def __init__(self, device: str) -> None:
+        import triton
+
+        super().__init__(device)
+        self.version = triton.__version__
+
+
 class CuPy(Library):
     title, module = "CuPy", "cupy"
     first_result = "((y := cupy.asarray(x)) + y).get()"
@@ -298,7 +314,8 @@ LIBRARIES: dict[str, type[Library]] = {
     "numpy": NumPy,
     "torch": Torch,
     "compile": TorchCompile,
+    "triton": Triton,
     "cupy": CuPy,
     "jax": Jax,
 }
-PEERS = ("torch", "compile", "cupy", "jax")
+PEERS = ("torch", "compile", "triton", "cupy", "jax")

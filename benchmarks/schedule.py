@@ -13,7 +13,7 @@ from benchmarks.fixtures import Fixtures
 from benchmarks.libraries import PEERS
 from benchmarks.trial import Figures
 from benchmarks.worker import Worker, failure
-from benchmarks.workloads import PROGRAMS, STARTUP, WORKLOADS
+from benchmarks.workloads import ONLY_OWN, PROGRAMS, STARTUP, WORKLOADS
 
 
 @dataclass
@@ -55,7 +55,7 @@ def run(results: Results, folder: Path) -> None:
         if "error" in results.libraries[name]:
             return
         for row in rows:
-            if name in WORKLOADS[row].unable:
+            if not WORKLOADS[row].runs_in(name):
                 continue
             figures = results.rows[row].setdefault(name, {})
             if "error" not in figures:
@@ -90,7 +90,8 @@ def run(results: Results, folder: Path) -> None:
                 ask(name, "prepare")
             ask(name, "measure")
         if any(row in results.rows for row in STARTUP):
-            started = [name for name in workers if "error" not in results.libraries[name]]
+            general = [name for name in workers if name not in ONLY_OWN]
+            started = [name for name in general if "error" not in results.libraries[name]]
             figures = startup.measure(started, results.device, folder)
             results.rows |= {row: figures[row] for row in STARTUP if row in results.rows}
             done("start-up")

@@ -35,7 +35,10 @@ class Trial:
         else:
             inputs = [upload(*argument) for argument in enumerate(self.workload.inputs)]
             self.arguments = library.arguments(self.workload, inputs)
-            self.function = library.bind(self.workload.program)
+            own = self.workload.own
+            self.function = (
+                own[library.name](*self.arguments) if own else library.bind(self.workload.program)
+            )
 
     def warm_up(self) -> Figures:
         """Goes from the first call to the steady state, and checks the result there."""

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from benchmarks import kernels
+
 Array: TypeAlias = Any
 Namespace: TypeAlias = Any
 
 M = 1 << 20
+ONLY_OWN = ("triton",)  # libraries that have kernels, but no array functions
 LEVEL = 1 / 1.03  # the speed-up that still counts as level with a peer
 
 
@@ -39,6 +42,11 @@ class Workload(NamedTuple):
     digest: Callable[[Array], Array] | None = None  # what is checked of a result, in NumPy
     # Of the largest expected magnitude. float32 stays well below 1e-4, and TF32 does not.
     tolerance: float = 1e-4
+    # The only libraries that run it, each with code of its own; `program` is then NumPy's alone.
+    own: dict[str, kernels.SetUp] | None = None
+
+    def runs_in(self, library: str) -> bool:
+        return library in self.own if self.own else library not in (*self.unable, *ONLY_OWN)
 
 
 def uniform(*shapes: int | tuple[int, ...], low: float = -1, high: float = 1) -> list[Input]:
@@ -251,11 +259,18 @@ ROUTINES = {
     }.items()
 }
 
-WORKLOADS = CALLS | OPERATORS | ARRAYS | ROUTINES | PROGRAMS
+KERNELS = {
+    "kernel_launch": Workload(
+        add, uniform(1024, 1024), speedup=1, floor=(1.3, "launch"), chain=1000, own=kernels.ADD
+    ),
+}
+
+WORKLOADS = CALLS | OPERATORS | ARRAYS | ROUTINES | KERNELS | PROGRAMS
 GROUPS = {
     "calls": [*STARTUP, *CALLS],
     "operators": [*OPERATORS],
     "arrays": [*ARRAYS],
     "routines": [*ROUTINES],
+    "kernels": [*KERNELS],
     "programs": [*PROGRAMS],
 }

@@ -34,7 +34,7 @@ def kernel(parameter):
 
 def check(parameter, value):
     """Returns if the value passes every check but that of its device."""
-    with pytest.raises(ValueError, match="is on the CPU; move it with .cuda()"):
+    with pytest.raises(ValueError, match=r"is on the CPU; move it with \.cuda\(\)"):
         kernel(parameter)[1, 1](value, tc.zeros(1))
 
 

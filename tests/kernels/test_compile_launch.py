@@ -87,7 +87,7 @@ def test_a_launch_counts_once_and_does_not_wait(module):
         module.vecAdd[1, 4](x, x, x, 4)
         module.vecAdd[0, 4](x, x, x, 4)
         module.vecAdd[(1, 1, 0), 4](x, x, x, 4)
-    assert tc.stats() == before | {"launches": before["launches"] + 1}
+    assert [tc.stats()[name] - before[name] for name in ("launches", "syncs")] == [1, 0]
     assert x.tolist() == [2] * 4
 
 
