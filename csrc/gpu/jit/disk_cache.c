@@ -64,15 +64,16 @@ bool tc_disk_cache_read(const char *key, char **value, size_t *nbytes) {
     char *content = found ? malloc((size_t)about.st_size) : NULL;
     found = content && read(file, content, (size_t)about.st_size) == about.st_size &&
             memcmp(content + sizeof stored_sum, key, key_bytes) == 0;
+    size_t value_bytes = found ? (size_t)about.st_size - start : 0;
     if (found) {
-        *nbytes = (size_t)about.st_size - start;
         memcpy(&stored_sum, content, sizeof stored_sum);
-        memmove(content, content + start, *nbytes);
-        found = stored_sum == checksum(key, content, *nbytes);
+        memmove(content, content + start, value_bytes);
+        found = stored_sum == checksum(key, content, value_bytes);
     }
     if (found) {
         futimens(file, NULL); // the files used least recently go first
         *value = content;
+        *nbytes = value_bytes;
     } else {
         free(content);
     }

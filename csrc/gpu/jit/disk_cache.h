@@ -10,6 +10,6 @@ void tc_disk_cache_configure(void);
 // Empty if there is none.
 const char *tc_disk_cache_folder(void);
 
-// On true, the caller frees the value.
+// Writes its results only on true, and then the caller frees the value.
 bool tc_disk_cache_read(const char *key, char **value, size_t *nbytes);
 void tc_disk_cache_write(const char *key, const char *value, size_t nbytes);
