@@ -263,6 +263,18 @@ KERNELS = {
     "kernel_launch": Workload(
         add, uniform(1024, 1024), speedup=1, floor=(1.3, "launch"), chain=1000, own=kernels.ADD
     ),
+    "mandelbrot_2k": Workload(
+        kernels.mandelbrot_in_numpy,
+        [Input((2048,), -2.1, 0.7, form=np.sort), Input((2048,), -1.2, 1.2, form=np.sort)],
+        speedup=1 / 1.1,
+        own=kernels.MANDELBROT,
+    ),
+    "graph_of_200": Workload(
+        lambda xp, x, y: kernels.many_adds(x, y),
+        uniform(1024, 1024),
+        fusion=False,
+        own=kernels.GRAPH,
+    ),
 }
 
 WORKLOADS = CALLS | OPERATORS | ARRAYS | ROUTINES | KERNELS | PROGRAMS

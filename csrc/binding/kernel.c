@@ -49,7 +49,7 @@ static PyObject *launch_vectorcall(PyObject *self, PyObject *const *args, size_t
     if (!shape->blocks[0] || !shape->blocks[1] || !shape->blocks[2]) Py_RETURN_NONE;
     if (!tcpy_address_kernel_arguments(signature, args, &values) ||
         !tcpy_ok(tc_user_kernel_launch(launch->kernel->kernel, values.device, shape,
-                                       values.addresses)) ||
+                                       values.addresses, values.nbytes)) ||
         !tcpy_ok(tc_user_check_fault(values.device)))
         return NULL;
     Py_RETURN_NONE;

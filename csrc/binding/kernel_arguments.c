@@ -240,6 +240,7 @@ bool tcpy_address_kernel_arguments(const tcpy_kernel_signature *signature, PyObj
                                    tcpy_kernel_arguments *out) {
     // Even a kernel with no tensors runs after the work before it.
     if (!tcpy_ok(tc_device_flush(out->device))) return false;
+    out->nbytes = 0;
     slot at = {signature->name, 0, NULL};
     for (int i = 0; i < signature->nparameters; i++) {
         at.parameter = &signature->parameters[i];
@@ -251,9 +252,9 @@ bool tcpy_address_kernel_arguments(const tcpy_kernel_signature *signature, PyObj
             continue;
         }
         PyObject *object = args[at.position++];
-        if (is_tensor_for(at.parameter, object) &&
-            !write_tensor(at, tcpy_tensor_get(object), value))
-            return false;
+        if (!is_tensor_for(at.parameter, object)) continue;
+        if (!write_tensor(at, tcpy_tensor_get(object), value)) return false;
+        out->nbytes += tc_tensor_nbytes(tcpy_tensor_get(object));
     }
     return true;
 }

@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct {
     tc_device *device;
+    int64_t nbytes; // of the tensors
     void *addresses[TCPY_MAX_KERNEL_PARAMETERS];
     int64_t words[TCPY_MAX_KERNEL_WORDS];
 } tcpy_kernel_arguments;

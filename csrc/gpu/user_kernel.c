@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "core/capture.h"
+#include "core/profile.h"
 #include "gpu/entries.h"
 #include "gpu/launch.h"
 
@@ -27,6 +29,7 @@ struct tc_user_library {
     atomic_int references;
     int architecture;
     cudaLibrary_t handle;
+    tc_device *last_device; // that it was loaded on, or the CPU
     tc_user_kernel *kernels;
     _Alignas(max_align_t) char cubin[];
 };
@@ -41,13 +44,17 @@ tc_status tc_user_library_new(const char *cubin, size_t nbytes, int architecture
     if (!library) return no_memory();
     atomic_init(&library->references, 1);
     library->architecture = architecture;
+    library->last_device = tc_cpu;
     memcpy(library->cubin, cubin, nbytes);
     *out = library;
     return TC_OK;
 }
 
-void tc_user_library_retain(tc_user_library *library) {
-    atomic_fetch_add_explicit(&library->references, 1, memory_order_relaxed);
+static bool finish_work(tc_gpu *gpu) {
+    if (!tc_device_visit(&gpu->device)) return false;
+    bool finished = tc_gpu_enter(gpu) == TC_OK && cudaDeviceSynchronize() == cudaSuccess;
+    tc_device_leave(&gpu->device);
+    return finished;
 }
 
 // Code must outlast its launches. If a wait fails, the library stays loaded.
@@ -56,7 +63,7 @@ static void unload(const tc_user_library *library) {
     bool idle = true;
     for (const tc_user_kernel *kernel = library->kernels; kernel; kernel = kernel->next)
         for (const placement *place = kernel->placements; idle && place; place = place->next)
-            idle = tc_gpu_enter(place->gpu) == TC_OK && cudaDeviceSynchronize() == cudaSuccess;
+            idle = finish_work(place->gpu);
     if (idle) cudaLibraryUnload(library->handle);
     (void)cudaGetLastError();
 }
@@ -71,9 +78,8 @@ static void free_kernel(tc_user_kernel *kernel) {
     free(kernel);
 }
 
-void tc_user_library_release(tc_user_library *library) {
-    if (!library || atomic_fetch_sub_explicit(&library->references, 1, memory_order_acq_rel) != 1)
-        return;
+static void destroy(void *argument) {
+    tc_user_library *library = argument;
     unload(library);
     for (tc_user_kernel *kernel = library->kernels, *next; kernel; kernel = next) {
         next = kernel->next;
@@ -81,6 +87,13 @@ void tc_user_library_release(tc_user_library *library) {
     }
     free(library);
 }
+
+void tc_user_library_release(tc_user_library *library) {
+    if (library && atomic_fetch_sub_explicit(&library->references, 1, memory_order_acq_rel) == 1)
+        tc_outside_capture(library->last_device, destroy, library);
+}
+
+static void release_held(void *library) { tc_user_library_release(library); }
 
 tc_status tc_user_library_add(tc_user_library *library, const char *name, const char *symbol,
                               tc_user_kernel **out) {
@@ -102,10 +115,7 @@ tc_status tc_user_library_add(tc_user_library *library, const char *name, const 
 }
 
 tc_status tc_user_fault_flag(tc_device *device, int **out) {
-    tc_gpu *gpu = tc_gpu_of(device);
-    tc_status status = tc_gpu_prepare_fault(gpu);
-    if (status == TC_OK) *out = gpu->fault;
-    return status;
+    return tc_gpu_fault_flag(tc_gpu_of(device), out);
 }
 
 static tc_status check_architecture(const tc_user_kernel *kernel, const tc_gpu *gpu) {
@@ -147,6 +157,7 @@ static tc_status place_on(tc_user_kernel *kernel, tc_gpu *gpu, placement **out) 
                     .granted_shared_bytes = (unsigned)needs.maxDynamicSharedSizeBytes,
                     .next = kernel->placements};
     *out = kernel->placements = place;
+    library->last_device = &gpu->device;
 done:
     return status;
 }
@@ -174,7 +185,8 @@ static tc_status admit(const tc_user_kernel *kernel, placement *place,
 }
 
 // Users' kernels do not await their predecessor, so unlike ours they may not start early.
-static tc_status submit(const tc_user_kernel *kernel, const tc_launch_shape *shape, void **args) {
+static tc_status submit(const tc_user_kernel *kernel, tc_gpu *gpu, const tc_launch_shape *shape,
+                        void **args) {
     CUlaunchConfig config = {.gridDimX = shape->blocks[0],
                              .gridDimY = shape->blocks[1],
                              .gridDimZ = shape->blocks[2],
@@ -182,7 +194,7 @@ static tc_status submit(const tc_user_kernel *kernel, const tc_launch_shape *sha
                              .blockDimY = shape->threads[1],
                              .blockDimZ = shape->threads[2],
                              .sharedMemBytes = shape->shared_bytes,
-                             .hStream = NULL};
+                             .hStream = tc_gpu_stream(gpu)};
     // The driver launches a kernel's handle as it does a function's.
     return tc_cuda_check(
         (cudaError_t)launch_kernel(&config, (CUfunction)kernel->handle, args, NULL),
@@ -190,7 +202,7 @@ static tc_status submit(const tc_user_kernel *kernel, const tc_launch_shape *sha
 }
 
 tc_status tc_user_kernel_launch(tc_user_kernel *kernel, tc_device *device,
-                                const tc_launch_shape *shape, void **args) {
+                                const tc_launch_shape *shape, void **args, int64_t nbytes) {
     tc_gpu *gpu = tc_gpu_of(device);
     placement *place = kernel->placements;
     while (place && place->gpu != gpu)
@@ -199,7 +211,11 @@ tc_status tc_user_kernel_launch(tc_user_kernel *kernel, tc_device *device,
     TC_TRY(tc_gpu_enter(gpu));
     if (!place) TC_TRY(place_on(kernel, gpu, &place));
     TC_TRY(admit(kernel, place, shape));
-    status = submit(kernel, shape, args);
+    if (tc_capturing) {
+        kernel->library->references++;
+        TC_TRY(tc_capture_hold(release_held, kernel->library));
+    }
+    status = TC_TIMED(device, kernel->name, nbytes, submit(kernel, gpu, shape, args));
     if (status == TC_OK) status = tc_gpu_launched();
     if (status != TC_OK) return tc_fail(status, "%s: %s", kernel->name, tc_error_message());
 done:

@@ -16,7 +16,6 @@ typedef struct {
 // Copies the cubin. Never touches the driver.
 TC_CHECKED tc_user_library_new(const char *cubin, size_t nbytes, int architecture,
                                tc_user_library **out);
-void tc_user_library_retain(tc_user_library *library);
 // Accepts NULL. The last release waits for each GPU that ran it, so call without the host's lock.
 void tc_user_library_release(tc_user_library *library);
 
@@ -31,6 +30,6 @@ TC_CHECKED tc_user_fault_flag(tc_device *device, int **out);
 TC_CHECKED tc_user_check_fault(tc_device *device);
 
 // `args` points to each argument. The shape has at least one block, and is one that some kernel
-// could have.
+// could have. `nbytes` is the size of its tensors, for profiles.
 TC_CHECKED tc_user_kernel_launch(tc_user_kernel *kernel, tc_device *device,
-                                 const tc_launch_shape *shape, void **args);
+                                 const tc_launch_shape *shape, void **args, int64_t nbytes);

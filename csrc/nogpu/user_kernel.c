@@ -14,8 +14,6 @@ tc_status tc_user_library_new(const char *cubin, size_t nbytes, int architecture
     return absent();
 }
 
-void tc_user_library_retain(tc_user_library *library) { (void)library; }
-
 void tc_user_library_release(tc_user_library *library) { (void)library; }
 
 tc_status tc_user_library_add(tc_user_library *library, const char *name, const char *symbol,
@@ -35,7 +33,7 @@ tc_status tc_user_check_fault(tc_device *device) {
 }
 
 tc_status tc_user_kernel_launch(tc_user_kernel *kernel, tc_device *device,
-                                const tc_launch_shape *shape, void **args) {
-    (void)kernel, (void)device, (void)shape, (void)args;
+                                const tc_launch_shape *shape, void **args, int64_t nbytes) {
+    (void)kernel, (void)device, (void)shape, (void)args, (void)nbytes;
     return absent();
 }

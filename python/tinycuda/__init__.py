@@ -191,21 +191,27 @@ if TYPE_CHECKING:
         sparse as sparse,
         special as special,
     )
+    from tinycuda._kernels import atomic_add as atomic_add, index as index, kernel as kernel
 else:
     del TYPE_CHECKING
 
     # Imported on first use. ml_dtypes alone takes several times as long as tinycuda does.
-    _LAZY = ("bfloat16", "fft", "linalg", "random", "sparse", "special")
+    _SUBMODULES = ("fft", "linalg", "random", "sparse", "special")
+    _HOMES = {
+        "bfloat16": "ml_dtypes",
+        **dict.fromkeys(("atomic_add", "index", "kernel"), "tinycuda._kernels"),
+    }
+    _LAZY = (*_SUBMODULES, *_HOMES)
 
     def __getattr__(name):
         if name not in _LAZY:
             raise AttributeError(f"module 'tinycuda' has no attribute {name!r}")
         from importlib import import_module
 
-        is_dtype = name == "bfloat16"
-        value = (
-            import_module("ml_dtypes").bfloat16 if is_dtype else import_module(f"tinycuda.{name}")
-        )
+        if name in _HOMES:
+            value = getattr(import_module(_HOMES[name]), name)
+        else:
+            value = import_module(f"tinycuda.{name}")
         globals()[name] = value
         return value
 

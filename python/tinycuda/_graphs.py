@@ -38,14 +38,14 @@ class _Nest:
         distinct = {id(leaf): leaf for leaf in self.leaves if type(leaf) is Tensor}
         places = dict(zip(distinct, range(len(distinct)), strict=True))
         self.tensors: tuple[Tensor, ...] = tuple(distinct.values())
-        self.form = [places[id(x)] if type(x) is Tensor else (x,) for x in self.leaves]
+        self.form: list[Any] = [places[id(x)] if type(x) is Tensor else (x,) for x in self.leaves]
 
 
 def _fill(form: list[Any], structure: Structure, tensors: Sequence[Tensor]) -> Any:
     return unflatten([tensors[x] if type(x) is int else x[0] for x in form], structure)
 
 
-def _key_of(constant: Any) -> Hashable:
+def _key_of(constant: Any) -> tuple[Any, Any]:
     # Equality would confuse 1 with 1.0 and 0.0 with -0.0, and never find a NaN.
     if isinstance(constant, np.generic):
         return constant.dtype, constant.tobytes()

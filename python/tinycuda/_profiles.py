@@ -37,8 +37,8 @@ class Row(NamedTuple):
 
 def _read_spans() -> Iterator[_Span]:
     spans, places = _core._stop_profile()
-    for fields in spans:
-        span = _Span(*fields[:6], places[fields[6] - 1] if fields[6] else ("", 0), *fields[7:])
+    for *fields, site, on_host, on_device in spans:
+        span = _Span._make((*fields, places[site - 1] if site else ("", 0), on_host, on_device))
         if span.kind in ("download", "wait"):
             yield span._replace(kind="wait", nbytes=0, on_device=span.on_host)
         if span.kind != "wait" and span.on_device[1]:
@@ -100,7 +100,9 @@ class Profile:
         rows = self.rows()
         if not rows:
             return "No operator ran."
-        lines = [("kind", "name", "device", "line", "calls", "total ms", "each us", "GB/s")]
+        lines: list[tuple[str, ...]] = [
+            ("kind", "name", "device", "line", "calls", "total ms", "each us", "GB/s")
+        ]
         lines += map(_cells, rows[:limit])
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         layout = "  ".join(f"{{:{side}{w}}}" for side, w in zip("<<<<>>>>", widths, strict=True))

@@ -10,10 +10,13 @@ PAGES = {
     page.name: re.findall(r"^```(python|text)\n(.*?)^```", page.read_text(), re.M | re.S)
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
+GPU_PAGES = {"runtime.md"}
 
 
 def marked(page):
     compiles = any("arch=" in text for _, text in PAGES[page])
+    if page in GPU_PAGES:
+        return pytest.param(page, marks=pytest.mark.cuda)
     return pytest.param(page, marks=[pytest.mark.nvrtc] if compiles else [])
 
 
@@ -23,4 +26,6 @@ def test_the_code_of_a_page(page, tmp_path):
         "".join(text for kind, text in PAGES[page] if kind == wanted)
         for wanted in ("python", "text")
     )
-    assert run_python("-c", f"import os; os.chdir({str(tmp_path)!r})\n{code}") == shown
+    script = tmp_path / "page.py"  # tc.kernel reads a function's source from its file
+    script.write_text(f"import os; os.chdir({str(tmp_path)!r})\n{code}")
+    assert run_python(script) == shown

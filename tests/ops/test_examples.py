@@ -41,3 +41,10 @@ def test_a_simulation_gets_its_known_answer(device, name):
 
 def test_overlapping_copies_give_the_same_results(gpu):
     assert "The results are equal." in run_example("overlap.py", gpu)
+
+
+def test_mandelbrot_draws_the_set(device):
+    """On a GPU it also compares its two kernels, and fails if they differ."""
+    output = run_example("mandelbrot.py", device)
+    assert device in output and "@@@" in output
+    assert ("CUDA C" in output) == (device == "cuda")
