@@ -5,19 +5,14 @@
 #include "ops/scalar.h"
 
 // The functions of Python's math that are no operators.
-#define TC_MATH(name, parameters, arguments)                                                       \
-    TC_FN float tc_##name##_f32 parameters(float) { return name##f arguments; }                    \
-    TC_FN double tc_##name##_f64 parameters(double) { return name arguments; }
-#define TC_ONE(T) (T x)
-#define TC_TWO(T) (T x, T y)
-TC_MATH(cbrt, TC_ONE, (x))
-TC_MATH(exp2, TC_ONE, (x))
-TC_MATH(fmod, TC_TWO, (x, y))
-TC_MATH(lgamma, TC_ONE, (x))
-TC_MATH(tgamma, TC_ONE, (x))
-#undef TC_MATH
-#undef TC_ONE
-#undef TC_TWO
+TC_FN float tc_cbrt_f32(float x) { return cbrtf(x); }
+TC_FN double tc_cbrt_f64(double x) { return cbrt(x); }
+TC_FN float tc_exp2_f32(float x) { return exp2f(x); }
+TC_FN double tc_exp2_f64(double x) { return exp2(x); }
+TC_FN float tc_fmod_f32(float a, float b) { return fmodf(a, b); }
+TC_FN double tc_fmod_f64(double a, double b) { return fmod(a, b); }
+TC_FN float tc_gamma_f32(float x) { return tgammaf(x); }
+TC_FN double tc_gamma_f64(double x) { return tgamma(x); }
 
 namespace py {
 
@@ -101,11 +96,12 @@ struct Range {
     }
 };
 
-// One point of an index space of N dimensions. Its fault stays in a register until the end.
+// One point of an index space of N dimensions. Its faults stay in registers until the end.
 template <int N>
 struct Thread {
     int64_t point[N ? N : 1];
     int fault = 0;
+    bool strayed = false; // a fault too, but cheaper to note at every access
 
     // False for the spare threads of the last block.
     __device__ bool find(const int64_t (&extents)[N ? N : 1]) {
@@ -149,6 +145,10 @@ struct Thread {
         return {start, stop, step};
     }
 
+    __device__ void report(tc::Faults faults) const {
+        if (strayed || fault) *faults.flag = strayed ? tc::Faults::INDEX : fault;
+    }
+
   private:
     template <class Unsigned>
     __device__ void split(Unsigned position, const int64_t (&extents)[N ? N : 1]) {
@@ -171,7 +171,7 @@ struct Thread {
             offset += index * array.strides[axis];
         }
         element = array.data + (int64_t)offset;
-        if (!inside) fault = tc::Faults::INDEX;
+        strayed |= !inside;
         return inside;
     }
 };

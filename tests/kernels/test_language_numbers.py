@@ -150,7 +150,7 @@ def test_a_local_has_one_type_from_its_first_line(engine):
     assert out.tolist() == [*map(float, expected)]
 
 
-@for_dtypes(named("bool", "int8", "uint64", "float16", "float32", "float64") + [BFLOAT16])
+@for_dtypes([*named("bool", "int8", "uint64"), *FLOATS])
 def test_casts_are_those_of_tensors(evaluate, dtype):
     a = edges(dtype)
     if dtype.itemsize > 2 and kind(dtype) == "f":

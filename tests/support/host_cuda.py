@@ -15,7 +15,7 @@ from support.processes import ROOT
 # A signed overflow is a mistake of the translation, whatever the kernel computes.
 FLAGS = ["-std=c++17", "-w", "-fPIC", "-ffp-contract=off", "-ftrapv"]
 SCALARS = {
-    "tc_b8": ctypes.c_bool,
+    "bool": ctypes.c_bool,
     "tc_f32": ctypes.c_float,
     "tc_f64": ctypes.c_double,
     **{f"int{bits}_t": getattr(ctypes, f"c_int{bits}") for bits in (32, 64)},

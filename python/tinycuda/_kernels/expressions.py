@@ -12,7 +12,17 @@ from tinycuda._kernels import arithmetic, intrinsics, ir, library
 from tinycuda._kernels.arithmetic import FALSE, TRUE, as_index, as_number, cast, operate, type_of
 from tinycuda._kernels.scope import Scope
 from tinycuda._kernels.source import Definition
-from tinycuda._kernels.typesystem import BOOL, INT, Array, Refusal, Tuple, Type, join, number_type
+from tinycuda._kernels.typesystem import (
+    BOOL,
+    INT,
+    Array,
+    Number,
+    Refusal,
+    Tuple,
+    Type,
+    join,
+    number_type,
+)
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "add",
@@ -177,7 +187,7 @@ class Expressions:
     def _attribute(self, owner: ir.Value | Outside, name: str) -> ir.Value | Outside:
         if isinstance(owner, Outside):
             if isinstance(owner.object, Tensor):
-                as_value(owner, "this")
+                raise Refusal("a tensor from outside the kernel must be passed as an argument")
             return constant(self.scope.program.surroundings.attribute(owner.object, name))
         if isinstance(owner, ir.Local) and isinstance(owner.type, Array):
             shape: list[ir.Value] = [ir.Extent(INT, owner, k) for k in range(owner.type.ndim)]
@@ -190,8 +200,8 @@ class Expressions:
                     return constant(owner.type.ndim)
                 case "dtype":
                     return Outside(owner.type.element.dtype)
-        elif name in ("real", "imag") and (dtype := type_of(owner)).kind == "c":
-            return ir.Operation(dtype.part, name, dtype, (owner,))
+        elif name in ("real", "imag") and isinstance(owner.type, Number) and owner.type.kind == "c":
+            return ir.Operation(owner.type.part, name, owner.type, (owner,))
         raise Refusal(f"in a kernel, {owner.type} has no attribute {name!r}")
 
     def _subscript(self, owner: ir.Value, subscript: ir.Value) -> ir.Value:

@@ -31,6 +31,8 @@ def kernel(function: Callable[..., Any]) -> "Kernel":
 
 
 class Kernel(Definition):
+    __iter__ = None  # or Python would iterate by __getitem__, without end
+
     def __init__(self, function: FunctionType) -> None:
         functools.update_wrapper(self, function)
         self._source = Source(function)

@@ -10,8 +10,8 @@ from tinycuda._kernels.arithmetic import cast, complex_of, operate, real_functio
 from tinycuda._kernels.typesystem import BOOL, FLOAT, INT, Refusal, number_type, promote
 
 _UNARY = """
-    acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor isfinite isinf
-    isnan lgamma log10 log1p log2 sin sinh sqrt tan tanh trunc
+    acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor gamma isfinite
+    isinf isnan log10 log1p log2 sin sinh sqrt tan tanh trunc
 """
 _BINARY = "atan2 copysign fmod hypot nextafter pow"
 
@@ -39,7 +39,7 @@ _FUNCTIONS: dict[Any, tuple[range, Callable[..., ir.Value]]] = {
     **{getattr(math, name): (_TWO, partial(real_function, name)) for name in _BINARY.split()},
     math.degrees: (_ONE, partial(_scale, 180 / math.pi)),
     math.fabs: (_ONE, partial(real_function, "abs")),
-    math.gamma: (_ONE, partial(real_function, "tgamma")),
+    math.lgamma: (_ONE, partial(real_function, "log_gamma")),
     math.log: (_EITHER, _log),
     math.radians: (_ONE, partial(_scale, math.pi / 180)),
     abs: (_ONE, partial(operate, "abs")),

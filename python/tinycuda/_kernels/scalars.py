@@ -49,8 +49,8 @@ _FUNCTIONS: dict[str, Function] = {
     "complex": lambda re, im: np.result_type(re, np.complex64).type(complex(re, im)),
     "erf": _by_python(math.erf, float),
     "erfc": _by_python(math.erfc, float),
-    "lgamma": _by_python(math.lgamma, lambda x: math.inf),
-    "tgamma": _by_python(math.gamma, lambda x: math.nan if x <= -1 else math.copysign(math.inf, x)),
+    "log_gamma": _by_python(math.lgamma, lambda x: math.inf),
+    "gamma": _by_python(math.gamma, lambda x: math.nan if x <= -1 else math.copysign(math.inf, x)),
 }
 
 

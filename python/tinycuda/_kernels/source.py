@@ -9,7 +9,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 from tinycuda._core import CompileError
-from tinycuda._kernels.typesystem import Refusal
+from tinycuda._kernels.typesystem import Refusal, number_type
 
 _MISSING = object()
 
@@ -64,7 +64,7 @@ def _same(old: Any, new: Any) -> bool:
     if isinstance(old, tuple):
         return len(old) == len(new) and all(map(_same, old, new))
     # The text tells the two zeros apart, and equates NaNs.
-    return old is new or (isinstance(old, int | float | complex) and repr(old) == repr(new))
+    return old is new or (number_type(type(old)) is not None and repr(old) == repr(new))
 
 
 class Surroundings:

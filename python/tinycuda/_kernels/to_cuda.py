@@ -8,6 +8,7 @@ import itertools
 import math
 import os
 import re
+from collections.abc import Iterable
 from typing import Any, assert_never
 
 import numpy as np
@@ -15,10 +16,28 @@ import numpy as np
 from tinycuda._kernels import ir
 from tinycuda._kernels.arithmetic import type_of
 from tinycuda._kernels.narrowing import is_narrow, narrow_locals
-from tinycuda._kernels.typesystem import INT, Array, Number, Tuple, Type
+from tinycuda._kernels.typesystem import INT, INT32, Array, Number, Tuple, Type
 
 # The header spares the compiler those that a kernel does not use.
 _OPTIONAL = "i8 u8 i16 u16 i32 u32 u64 f16 bf16 c64 c128"
+
+_CHEAP = """
+    abs add equal greater greater_equal imag less less_equal multiply negative not_equal real square
+    subtract
+"""
+
+
+def _is_cheap(value: ir.Value) -> bool:
+    """Whether it has no effects, and costs less to compute than to jump over."""
+    match value:
+        case ir.Cast(_, inner) | ir.Bind(_, _, inner):
+            return _is_cheap(inner)
+        case ir.Operation(_, name, dtype, operands):
+            is_simple = name in _CHEAP.split() and (name, dtype.kind) != ("abs", "c")
+            return is_simple and all(map(_is_cheap, operands))
+        case ir.Choice(_, condition, chosen, otherwise):
+            return all(map(_is_cheap, (condition, chosen, otherwise)))
+    return isinstance(value, ir.Constant | ir.Local | ir.Extent)
 
 
 def _identifier(name: str) -> str:
@@ -50,7 +69,8 @@ def to_cuda(function: ir.Function, ndim: int, narrow: frozenset[str]) -> str:
     for position, (name, type_) in enumerate(function.parameters.items()):
         argument = f"argument{position}"
         if isinstance(type_, Array):
-            element, qualifier = unit.type(type_.element), "const " * (name not in function.written)
+            element = f"tc_{unit.suffix(type_.element)}"
+            qualifier = "" if name in function.written else "const "
             parameters.append(f"tc::Array<{qualifier}{element}, {type_.ndim}> {argument}")
             argument = f"py::open<{element}>({argument})"
         else:
@@ -63,7 +83,7 @@ def to_cuda(function: ir.Function, ndim: int, narrow: frozenset[str]) -> str:
         f"    py::Thread<{ndim}> thread;",
         f"    if (!thread.find({{{', '.join(extents) or 1}}})) return;",
         f"    {body}({', '.join(['thread', *arguments])});",
-        "    if (thread.fault) *faults.flag = thread.fault;",
+        "    thread.report(faults);",
         "}",
     ]
     unused = [suffix for suffix in _OPTIONAL.split() if suffix not in unit.suffixes]
@@ -97,10 +117,10 @@ class _Unit:
     def type(self, type_: Type) -> str:
         if type_ is None:
             return "void"
-        if isinstance(type_, Number):
-            return f"tc_{self.suffix(type_)}"
+        if isinstance(type_, Number):  # a bool is a predicate, where tc_b8 would take a register
+            return "bool" if type_.kind == "b" else f"tc_{self.suffix(type_)}"
         if isinstance(type_, Array):
-            return f"const tc::Array<{self.type(type_.element)}, {type_.ndim}> &"
+            return f"const tc::Array<tc_{self.suffix(type_.element)}, {type_.ndim}> &"
         if type_ not in self._tuples:
             fields = "".join(f" {self.type(item)} item{k};" for k, item in enumerate(type_.items))
             self._tuples[type_] = f"Tuple{len(self._tuples)}"
@@ -203,6 +223,9 @@ class _Writer:
         self.block(loop.body)
         self._emit("}")
 
+    def _are_narrow(self, values: Iterable[ir.Value]) -> bool:
+        return all(is_narrow(value, self.narrow) for value in values)
+
     def _values(self, values: tuple[ir.Value, ...]) -> str:
         return ", ".join(map(self._value, values))
 
@@ -249,10 +272,15 @@ class _Writer:
             case ir.Operation(result, "complex", _, operands):
                 return f"tc_make_{unit.suffix(result)}({self._values(operands)})"
             case ir.Operation(result, name, dtype, operands):
+                if dtype.kind == "i" and result.kind == "b" and self._are_narrow(operands):
+                    dtype = INT32
                 texts = [*map(self._value, operands)]
                 if name == "pow" and dtype.kind == "i":
                     self._emit(f"if ({texts[1]} < 0) thread.fault = tc::Faults::NEGATIVE_POWER;")
                 return self._let(result, f"tc_{name}_{unit.suffix(dtype)}({', '.join(texts)})")
+            case ir.Choice(result) if _is_cheap(value.chosen) and _is_cheap(value.otherwise):
+                test, a, b = map(self._value, (value.condition, value.chosen, value.otherwise))
+                return self._let(result, f"{test} ? {a} : {b}")
             case ir.Choice(result, condition, chosen, otherwise):
                 name = self._let(result, "{}")
                 self._emit(f"if ({self._value(condition)}) {{")
@@ -275,7 +303,7 @@ class _Writer:
                 narrow = frozenset(
                     name
                     for name, argument in zip(function.parameters, arguments, strict=True)
-                    if argument.type == INT and is_narrow(argument, self.narrow)
+                    if argument.type == INT and self._are_narrow([argument])
                 )
                 passed = ", ".join(["thread", *map(self._value, arguments)])
                 return self._let(result, f"{unit.function(function, narrow)}({passed})")
