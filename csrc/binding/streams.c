@@ -3,6 +3,7 @@
 #include "binding/arguments.h"
 #include "binding/device.h"
 #include "binding/errors.h"
+#include "core/capture.h"
 #include "gpu/devices.h"
 #include "gpu/sharing.h"
 
@@ -62,6 +63,15 @@ static PyObject *synchronize_stream(PyObject *Py_UNUSED(module), PyObject *args)
     return none_if_ok(tc_device_synchronize(s.device, tc_stream_bit(s.number)));
 }
 
+static PyObject *query_stream(PyObject *Py_UNUSED(module), PyObject *args) {
+    stream s;
+    if (!PyArg_ParseTuple(args, "O&", as_stream, &s) ||
+        !tcpy_ok(tc_capture_refuse("Stream.query")) || !tcpy_ok(tc_device_flush(s.device)))
+        return NULL;
+    return PyBool_FromLong(
+        tc_stream_is_done(s.device, (tc_usage){tc_stream_bit(s.number), TC_NOW}));
+}
+
 static void delete_event(PyObject *capsule) {
     tc_event_delete(PyCapsule_GetPointer(capsule, event_name));
 }
@@ -116,6 +126,7 @@ tcpy_callable tcpy_stream_callables[] = {
     TCPY_PRIVATE("_stream_handle", stream_handle, "CUDA's handle of a stream."),
     TCPY_PRIVATE("_select_stream", select_stream, "Make a stream current on this thread."),
     TCPY_PRIVATE("_synchronize_stream", synchronize_stream, "Wait for a stream."),
+    TCPY_PRIVATE("_query_stream", query_stream, "Whether a stream has finished its work."),
     TCPY_PRIVATE("_new_event", new_event, "An event of a GPU, timed or not."),
     TCPY_PRIVATE("_record_event", record_event, "Move an event to the end of a stream."),
     TCPY_PRIVATE("_await_event", await_event, "Make a stream, or else the host, wait for it."),

@@ -20,8 +20,8 @@
 
 TC_FN tc_i8 OP(i8_from)(T x) { return (tc_i8)TO_32(REAL(x)); }
 TC_FN tc_u8 OP(u8_from)(T x) { return (tc_u8)TO_32(REAL(x)); }
-TC_FN tc_i16 OP(i16_from)(T x) { return (tc_i16)TO_32(REAL(x)); }
-TC_FN tc_u16 OP(u16_from)(T x) { return (tc_u16)TO_32(REAL(x)); }
+TC_FN tc_i16 OP(i16_from)(T x) { return (tc_i16)tc_low_half((uint32_t)TO_32(REAL(x))); }
+TC_FN tc_u16 OP(u16_from)(T x) { return tc_low_half((uint32_t)TO_32(REAL(x))); }
 TC_FN tc_i32 OP(i32_from)(T x) { return (tc_i32)TO_32(REAL(x)); }
 TC_FN tc_u32 OP(u32_from)(T x) { return (tc_u32)TO_64(REAL(x)); }
 TC_FN tc_i64 OP(i64_from)(T x) { return (tc_i64)TO_64(REAL(x)); }

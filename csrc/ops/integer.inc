@@ -1,9 +1,11 @@
 // The scalar functions of the integer type S. SIGNED is 0 or 1. WRAPPING is an unsigned type that
 // holds it and does not promote to int, so that overflow wraps.
 
-TC_FN T OP(add)(T a, T b) { return (T)((WRAPPING)a + (WRAPPING)b); }
-TC_FN T OP(subtract)(T a, T b) { return (T)((WRAPPING)a - (WRAPPING)b); }
-TC_FN T OP(multiply)(T a, T b) { return (T)((WRAPPING)a * (WRAPPING)b); }
+TC_FN T OP(wrap)(WRAPPING x) { return sizeof(T) == 2 ? (T)tc_low_half((uint32_t)x) : (T)x; }
+
+TC_FN T OP(add)(T a, T b) { return OP(wrap)((WRAPPING)a + (WRAPPING)b); }
+TC_FN T OP(subtract)(T a, T b) { return OP(wrap)((WRAPPING)a - (WRAPPING)b); }
+TC_FN T OP(multiply)(T a, T b) { return OP(wrap)((WRAPPING)a * (WRAPPING)b); }
 TC_FN T OP(negative)(T x) { return OP(subtract)(0, x); }
 TC_FN T OP(maximum)(T a, T b) { return a > b ? a : b; }
 TC_FN T OP(minimum)(T a, T b) { return a < b ? a : b; }

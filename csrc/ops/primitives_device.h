@@ -28,6 +28,12 @@ TC_FN float tc_minimum_f32(float a, float b) {
     return a;
 }
 
+// Keeps the arithmetic before it in 32 bits. In 16, ptxas 13.0 negates -32768 to 32768.
+TC_FN uint16_t tc_low_half(uint32_t x) {
+    asm("" : "+r"(x));
+    return (uint16_t)x;
+}
+
 TC_FN float tc_widen_f16(tc_f16 x) {
     float wide;
     asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));

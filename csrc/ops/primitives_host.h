@@ -102,6 +102,8 @@ TC_FN float tc_minimum_f32(float a, float b) {
     return a != a ? a : lesser;
 }
 
+TC_FN uint16_t tc_low_half(uint32_t x) { return (uint16_t)x; }
+
 TC_FN float tc_widen_f16(tc_f16 x) {
     int32_t magnitude = x.bits & 0x7fff;
     uint32_t bias = magnitude >= 0x7c00 ? 224 : 112;

@@ -84,7 +84,7 @@ class Profile:
         return self._spans
 
     def rows(self) -> list[Row]:
-        """The table's rows, longest first: kind, name, device, calls, seconds, nbytes, file, line."""
+        """The rows, longest first: kind, name, device, calls, seconds, nbytes, file, line."""
         groups: dict[tuple[Any, ...], list[_Span]] = {}
         for span in self._finished():
             groups.setdefault((*span[:3], span.place), []).append(span)

@@ -74,7 +74,7 @@ class Stream:
 
     def query(self) -> bool:
         """Whether its work so far is done."""
-        return self.record_event().query()
+        return _core._query_stream(self._key)
 
     def record_event(self, event: "Event | None" = None) -> "Event":
         """Record the event, or a new one, after its work so far."""

@@ -41,6 +41,17 @@ def test_every_operator_and_cast(device, dtype):
     assert growth["fused_launches"] >= 2
 
 
+def test_the_least_int16_wraps_however_it_is_negated(device):
+    def negations(x):
+        ways = [-x, abs(x), (x ^ x) - x, (-x.astype(tc.int32)).astype(tc.int16)]
+        ways.append((-x.astype(tc.uint16)).astype(tc.int16))
+        return [y.astype(tc.int64) for y in ways]
+
+    x = tc.asarray([-32768] * 3, tc.int16, device=device)
+    with tc.fusion.mode("blocking"):
+        assert [y.tolist() for y in negations(x)] == [[-32768] * 3] * 5
+
+
 @pytest.mark.nvrtc
 @for_dtypes(INEXACT)
 def test_the_source_of_every_operator_compiles(dtype):

@@ -187,7 +187,7 @@ FAMILIES = {
     "scatter": assign,
     "constant": lambda x: tc.asarray([1.0, 2.0], device=x.device).__iadd__(x[0, :2]),
     "fft": lambda x: tc.fft.irfft2(tc.fft.rfft2(x)),
-    "nested": lambda x, inner=tc.graph(tc.exp): inner(x) + 1,  # noqa: B008
+    "nested": lambda x: tc.graph(tc.exp)(x) + 1,
 }
 
 
