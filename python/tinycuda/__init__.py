@@ -187,6 +187,7 @@ if TYPE_CHECKING:
     from tinycuda import (
         fft as fft,
         linalg as linalg,
+        nn as nn,
         random as random,
         sparse as sparse,
         special as special,
@@ -196,7 +197,7 @@ else:
     del TYPE_CHECKING
 
     # Imported on first use. ml_dtypes alone takes several times as long as tinycuda does.
-    _SUBMODULES = ("fft", "linalg", "random", "sparse", "special")
+    _SUBMODULES = ("fft", "linalg", "nn", "random", "sparse", "special")
     _HOMES = {
         "bfloat16": "ml_dtypes",
         **dict.fromkeys(("atomic_add", "index", "kernel"), "tinycuda._kernels"),

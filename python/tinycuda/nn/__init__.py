@@ -1,0 +1,1 @@
+"""Neural networks, as functions with the signatures of torch.nn.functional."""
