@@ -1,5 +1,7 @@
 """The three ways in which the tests run a Python kernel."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -19,6 +21,15 @@ class Engine:
         return tc.zeros(shape, dtype, device=self.device)
 
 
+def rehearse(kernel, launch, values):
+    """The device is the last thing that a launch checks."""
+    try:
+        kernel[launch](*values)
+    except ValueError as error:
+        if "is on the CPU" not in str(error):
+            raise
+
+
 @pytest.fixture(scope="session")
 def host_compiler(tmp_path_factory):
     return HostCompiler(tmp_path_factory.mktemp("host-kernels"))
@@ -29,15 +40,15 @@ def engine(request, monkeypatch):
     """With "host", CPU tensors go the GPU's way. Define the kernels inside the test."""
     if request.param == "host":
         compiler, nvrtc = request.getfixturevalue("host_compiler"), tc.cuda.compile
-        # Where the "cuda" engine is skipped, this shows at least that NVRTC takes the source.
-        is_checked = "__global__" in tc.fusion.explain(lambda: tc.ones(2) + 1)
-        is_checked &= not tc.cuda.is_available()
+        # Where the "cuda" engine is skipped, NVRTC and the launcher still get to see everything.
+        is_rehearsed = "__global__" in tc.fusion.explain(lambda: tc.ones(2) + 1)
+        is_rehearsed &= not tc.cuda.is_available()
 
         def compile_for_host(source, options):
-            module = compiler.compile(source)
-            if is_checked:
-                nvrtc(source, options, arch=90)[next(iter(module))]
-            return module
+            kernel = compiler.compile(source)
+            if is_rehearsed:
+                kernel.rehearse = partial(rehearse, nvrtc(source, options, arch=90)[kernel.name])
+            return {kernel.name: kernel}
 
         monkeypatch.setattr(tc.cuda, "compile", compile_for_host)
         monkeypatch.setattr(runners, "on_cpu", runners.on_gpu)

@@ -1,6 +1,8 @@
 """Python kernels: index spaces, statements, calls, tensors and faults."""
 
+import inspect
 import math
+import re
 import types
 
 import numpy as np
@@ -9,6 +11,9 @@ import pytest
 import tinycuda as tc
 from support.checking import check
 from support.dtypes import ALL
+from tinycuda._kernels.statements import Program
+from tinycuda._kernels.to_cuda import to_cuda
+from tinycuda._kernels.typesystem import FLOAT32, INT, Array
 
 SCALE = 2.0
 
@@ -297,6 +302,25 @@ def test_names_and_paths_are_only_text(engine, tmp_path):
     exec(compile(path.read_text(), str(path), "exec"), namespace)
     tc.kernel(namespace["größe"])[1](out, 1, 2, 5)
     assert out.item() == 14
+
+
+@pytest.mark.nvrtc
+def test_the_compiled_kernel_has_pythons_lines_and_a_lean_loop():
+    @tc.kernel
+    def halvings(out, limit):
+        x, n = out[0], 0
+        while n < limit and x * x > 1:
+            x = x * 0.5 + 0.125
+            n += 1
+        out[0] = n
+
+    function = Program(1).check(halvings._source, (Array(FLOAT32, 1), INT))
+    ptx = tc.cuda.compile(to_cuda(function, 1, frozenset(["limit"])), arch=75).ptx
+    file = re.search(rf'\.file\s+(\d+) "{re.escape(__file__)}"', ptx)[1]
+    lines = {int(line) for line in re.findall(rf"\.loc\s+{file} (\d+)", ptx)}
+    assert {inspect.getsourcelines(halvings)[1] + k for k in (2, 3, 4, 6)} <= lines
+    loop = re.search(r"(?s)(\$L\w+):[^:]*?bra\s+\1;", re.sub(r"\.loc.*", "", ptx))[0]
+    assert "mul.rn.f32" in loop and not re.search(r"\.[bsuf](16|64)|fma", loop), loop
 
 
 def test_a_launch_neither_waits_nor_copies_nor_compiles_again(gpu):

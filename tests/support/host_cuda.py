@@ -49,7 +49,7 @@ class HostCompiler:
         self.run("-include", self.header, "-shared", "-x", "c++", "-", "-o", path, source=source)
         name, parameters = re.search(r"__global__ void (\w+)\((.*)\) \{", source).groups()
         types = re.findall(r"((?:[\w:]+)(?:<.*?>)?) \w+(?:, |$)", parameters)
-        return {name: HostKernel(ctypes.CDLL(path), name, types[:-1])}
+        return HostKernel(ctypes.CDLL(path), name, types[:-1])
 
 
 def convert(declared, value):
@@ -73,15 +73,17 @@ def convert(declared, value):
 
 class HostKernel:
     def __init__(self, library, name, types):
-        self.library, self.function, self.types = library, library[name], types
+        self.library, self.name, self.types = library, name, types
+        self.rehearse = lambda launch, values: None
 
     def __getitem__(self, launch):
         def run(*values):
-            flag = ctypes.c_int()
+            self.rehearse(launch, values)
+            flag, function = ctypes.c_int(), self.library[self.name]
             arguments = [convert(*pair) for pair in zip(self.types, values, strict=True)]
             for block, thread in itertools.product(*map(range, launch)):
                 self.library.become(block, thread)
-                self.function(*arguments, ctypes.byref(flag))
+                function(*arguments, ctypes.byref(flag))
             if flag.value:
                 error, message = FAULTS[flag.value]
                 raise error(message)

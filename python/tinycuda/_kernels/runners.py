@@ -59,6 +59,6 @@ def on_gpu(function: ir.Function, ndim: int, examples: Sequence[Any]) -> Runner:
         if has_host_tensors:  # 0-d ones, which count as numbers
             args = [x.item() if isinstance(x, Tensor) and not x.is_cuda else x for x in args]
         if points := math.prod(extents):
-            entry[-(-points // THREADS), THREADS](*extents, *args)
+            entry[-(-points // THREADS), THREADS](*args, *extents)
 
     return run

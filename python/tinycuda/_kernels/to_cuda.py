@@ -49,9 +49,10 @@ def entry_name(function: ir.Function) -> str:
     return f"py_{_identifier(function.source.name)}"
 
 
-def _string(text: str) -> str:
-    plain = set(range(32, 127)) - set(b'"\\?')
-    return "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in os.fsencode(text))
+def _escaped(path: str) -> str:
+    """A quote is replaced, because ptxas cannot read one however it is escaped."""
+    plain, raw = set(range(32, 127)) - set(b"\\?"), os.fsencode(path).replace(b'"', b"_")
+    return "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in raw)
 
 
 def _float(x: float) -> str:
@@ -61,11 +62,11 @@ def _float(x: float) -> str:
 
 
 def to_cuda(function: ir.Function, ndim: int, narrow: frozenset[str]) -> str:
-    """The kernel takes the extents, then the arguments. `narrow` names the ints within 32 bits."""
+    """The kernel takes the arguments, then the extents. `narrow` names the ints within 32 bits."""
     unit = _Unit(ndim)
     body = unit.function(function, narrow)
     extents = [f"extent{axis}" for axis in range(ndim)]
-    parameters, arguments = [f"int64_t {extent}" for extent in extents], []
+    parameters, arguments = [], []
     for position, (name, type_) in enumerate(function.parameters.items()):
         argument = f"argument{position}"
         if isinstance(type_, Array):
@@ -76,10 +77,10 @@ def to_cuda(function: ir.Function, ndim: int, narrow: frozenset[str]) -> str:
         else:
             parameters.append(f"{'int32_t' if name in narrow else unit.type(type_)} {argument}")
         arguments.append(argument)
+    parameters += [*(f"int64_t {extent}" for extent in extents), "tc::Faults faults"]
     line = f"#line {function.source.tree.lineno}"
     entry = [
-        f'extern "C" __global__ void {entry_name(function)}'
-        f"({', '.join([*parameters, 'tc::Faults faults'])}) {{",
+        f'extern "C" __global__ void {entry_name(function)}({", ".join(parameters)}) {{',
         f"    py::Thread<{ndim}> thread;",
         f"    if (!thread.find({{{', '.join(extents) or 1}}})) return;",
         f"    {body}({', '.join(['thread', *arguments])});",
@@ -152,7 +153,7 @@ class _Writer:
         parameters = [f"py::Thread<{self.unit.ndim}> &thread"]
         parameters += map(self._declare, function.parameters)
         return [
-            f'#line {source.tree.lineno} "{_string(source.file)}"',
+            f'#line {source.tree.lineno} "{_escaped(source.file)}"',
             f"TC_FN {self.unit.type(function.result)} {name}({', '.join(parameters)}) {{",
             *(f"    {self._declare(local)};" for local in function.locals),
             *self.lines,
