@@ -70,6 +70,8 @@ bool tcpy_read_gpu_index(const char *name, PyObject *object, int *out) {
                      name, object);
 }
 
+int tcpy_default_device_index(void) { return default_index; }
+
 bool tcpy_start_device(int index, tc_device **out) {
     if (index != TCPY_CPU) return tcpy_ok(tc_gpu_get(index, out));
     *out = tc_cpu;

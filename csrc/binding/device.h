@@ -16,6 +16,8 @@ bool tcpy_read_device_index(const char *name, PyObject *object, int *out);
 // The same for a GPU, which may also be given by its index, or as None for the current one.
 bool tcpy_read_gpu_index(const char *name, PyObject *object, int *out);
 
+int tcpy_default_device_index(void);
+
 // These start the device if need be.
 bool tcpy_start_device(int index, tc_device **out);
 // Leaves *out as it is for None, or if `object` is NULL.

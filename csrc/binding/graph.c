@@ -3,6 +3,7 @@
 #include "binding/arguments.h"
 #include "binding/device.h"
 #include "binding/tensor.h"
+#include "core/capture.h"
 #include "fusion/fusion.h"
 #include "gpu/devices.h"
 #include "gpu/jit.h"
@@ -67,7 +68,13 @@ static PyObject *has_started_gpu(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
 }
 
 static PyObject *describe_context(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
-    return PyLong_FromLong(tc_gpu_current());
+    return Py_BuildValue("ii", tc_gpu_current(), tcpy_default_device_index());
+}
+
+static PyObject *refuse_capture(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *doing;
+    if (!PyArg_ParseTuple(args, "s", &doing) || !tcpy_ok(tc_capture_refuse(doing))) return NULL;
+    Py_RETURN_NONE;
 }
 
 static PyObject *is_compiling(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
@@ -172,7 +179,9 @@ tcpy_callable tcpy_graph_callables[] = {
     TCPY_PRIVATE("_rehearse", rehearse,
                  "Call it, and give its result, its GPU, and whether all its groups have kernels."),
     TCPY_PRIVATE("_has_started_gpu", has_started_gpu, "Whether any GPU is in use."),
-    TCPY_PRIVATE("_graph_context", describe_context, "This thread's settings that a graph depends on."),
+    TCPY_PRIVATE("_graph_context", describe_context,
+                 "This thread's settings that a graph depends on."),
+    TCPY_PRIVATE("_refuse_capture", refuse_capture, "Raise if this thread is capturing."),
     TCPY_PRIVATE("_is_compiling", is_compiling, "Whether fused kernels are being compiled."),
     TCPY_PRIVATE("_capture", capture, "Give a graph and its first results, or None for not now."),
     TCPY_PRIVATE("_replay", replay, "Give the results, or else whether a new capture would help."),

@@ -174,11 +174,11 @@ tc_status tc_fault_raise(tc_fault fault) {
                                        "cast the base to a float dtype");
     case TC_FAULT_INDEX:
         return tc_fail(TC_ERROR_INDEX,
-                       "an index array held a value out of bounds, which read zero or wrote "
+                       "an index in an array or a kernel was out of bounds, and read zero or wrote "
                        "nothing; on a GPU, run with TINYCUDA_DEBUG=1 to find which");
     case TC_FAULT_ARGUMENT:
         return tc_fail(TC_ERROR_VALUE,
-                       "an earlier call had invalid weights, bin edges, a range, q or a "
+                       "an earlier call had invalid weights, bin edges, a range, a step, q or a "
                        "distribution's parameters on the GPU, so its result is meaningless; the "
                        "same call on the CPU says what is wrong");
     default: return TC_OK;

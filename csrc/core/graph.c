@@ -83,8 +83,10 @@ static bool shares_with_graph(const tc_graph *graph, const tc_tensor *x, bool wr
 static bool is_aliased(const tc_graph *graph, tc_tensors arguments, int index) {
     const tc_tensor *x = arguments.items[index];
     bool writes = is_written(graph, &graph->parameters[index]);
-    for (int other = 0; writes && other < arguments.count; other++)
-        if (other != index && tc_tensor_may_overlap(x, arguments.items[other])) return true;
+    for (int other = 0; other < arguments.count; other++)
+        if (other != index && tc_tensor_may_overlap(x, arguments.items[other]) &&
+            (writes || is_written(graph, &graph->parameters[other])))
+            return true;
     return shares_with_graph(graph, x, writes);
 }
 
@@ -178,7 +180,7 @@ static tc_status note_results(tc_graph *graph, tc_tensors results) {
         for (int j = 0; j < graph->nparameters; j++)
             if (graph->parameters[j].stands_in && graph->parameters[j].tensor.storage == storage)
                 noted->parameter = j;
-        if (!storage->capture || storage->deleter) continue;
+        if (!storage->capture) continue;
         if (storage->device != graph->capture.device)
             return tc_capture_refuse("a result that is not on the graph's GPU");
         for (noted->first = 0; results.items[noted->first]->storage != storage;)

@@ -91,10 +91,27 @@ tc_status tc_storage_import(tc_device *device, void *data, int64_t nbytes,
     return TC_OK;
 }
 
+// Passes over a few blocks that are still being copied, since to use one is to wait for it.
+static tc_status allocate_pinned(tc_device *gpu, int64_t nbytes, tc_block **out) {
+    enum { MAX_PASSED = 4 };
+    tc_block *passed[MAX_PASSED];
+    int count = 0;
+    tc_status status = tc_pool_allocate(gpu->pinned_pool, nbytes, out);
+    while (status == TC_OK && count < MAX_PASSED && !tc_stream_is_done(gpu, tc_block_usage(*out))) {
+        tc_block *other = NULL;
+        if (tc_pool_allocate(gpu->pinned_pool, nbytes, &other) != TC_OK) break;
+        passed[count++] = *out;
+        *out = other;
+    }
+    for (int i = 0; i < count; i++)
+        tc_pool_free_used(passed[i], tc_block_usage(passed[i]));
+    return status;
+}
+
 tc_status tc_storage_new_pinned(tc_device *gpu, int64_t nbytes, tc_storage **out) {
     tc_block *block = NULL;
     tc_status status = TC_OK;
-    TC_TRY(tc_pool_allocate(gpu->pinned_pool, nbytes, &block));
+    TC_TRY(allocate_pinned(gpu, nbytes, &block));
     TC_TRY(record_new(tc_cpu, nbytes, out));
     (*out)->courier = gpu;
     (*out)->block = block;

@@ -49,6 +49,8 @@ def _key_of(constant: Any) -> tuple[Any, Any]:
     # Equality would confuse 1 with 1.0 and 0.0 with -0.0, and never find a NaN.
     if isinstance(constant, np.generic):
         return constant.dtype, constant.tobytes()
+    if hasattr(type(constant), "__dlpack__") or hasattr(type(constant), "__cuda_array_interface__"):
+        raise TypeError(f"a {type(constant).__name__} is an array, but not a Tensor")
     return type(constant), repr(constant) if isinstance(
         constant, float | complex | slice
     ) else constant
@@ -71,7 +73,7 @@ class _Signature:
         self.lock = threading.Lock()
         self.device: Device | None = None
         self.rehearsals = 0
-        self.is_ready = False
+        self.is_ready, self.fits = False, True
         self.graph: object = None
         self.form: list[Any] = []
         self.structure: Structure = None
@@ -87,9 +89,14 @@ class _Signature:
             is_due = results
         else:
             is_due = self.is_ready and not _core._is_compiling()
-        if is_due:
+        if is_due and self.fits:
             record = functools.partial(self._record, given)
-            if captured := _core._capture(self.graph, self.name, tensors, self.device, record):
+            try:
+                captured = _core._capture(self.graph, self.name, tensors, self.device, record)
+            except MemoryError:
+                self.fits = False  # a graph reuses memory less freely than the function does
+                raise
+            if captured:
                 self.graph, results = captured
                 return _fill(self.form, self.structure, results)
         return self._rehearse(given, tensors)
@@ -152,9 +159,10 @@ def graph(fn: Callable[_P, _R], /) -> Callable[_P, _R]:
     signatures: collections.OrderedDict[Hashable, _Signature] = collections.OrderedDict()
 
     def find_signature(given: _Nest) -> _Signature:
-        form = tuple([x if type(x) is int else _key_of(x[0]) for x in given.form])
-        key = given.structure, form, _core._describe_layouts(*given.tensors), _core._graph_context()
+        layouts = _core._describe_layouts(*given.tensors)
         try:
+            form = tuple([x if type(x) is int else _key_of(x[0]) for x in given.form])
+            key = given.structure, form, layouts, _core._graph_context()
             signature = signatures.pop(key, None) or _Signature(fn, name)
         except TypeError as error:
             raise TypeError(

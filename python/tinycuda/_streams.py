@@ -58,6 +58,7 @@ class Stream:
 
     def __enter__(self) -> Self:
         before = _core._gpu("Stream", None), current_stream(self.device)
+        _core._flush()  # what can fail comes before any change
         _core._select_stream(self._key)
         _core._set_device(self.device)
         _entered.stack.append(before)

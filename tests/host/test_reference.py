@@ -14,6 +14,7 @@ OWNERS = {
     "tinycuda": tc,
     "tinycuda.cuda": tc.cuda,
     "tinycuda.fusion": tc.fusion,
+    "tinycuda.nn": tc.nn,
     "tinycuda.linalg": tc.linalg,
     "tinycuda.fft": tc.fft,
     "tinycuda.random": tc.random,

@@ -124,6 +124,15 @@ def test_shared_memory_stays_shared(gpu, partner):
         assert step(state[:], state[:]).tolist() == expected == state.tolist()
 
 
+def test_a_moving_view_of_a_settled_argument_sees_its_writes(gpu):
+    step, _ = graphed(lambda whole, window: (whole.__iadd__(1), window * 1)[1])
+    for n in range(CALLS):
+        step(vector(n), vector(n)[:2])
+    x = vector(0)
+    for n in range(30):
+        assert step(x, x[n % 6 :][:2]).tolist() == x[n % 6 :][:2].tolist()
+
+
 def test_each_signature_has_its_own_graph(gpu):
     step, runs = graphed(lambda x, k: 1 / (x * k))
     x = tc.ones((2, 2), tc.int32, device=gpu) * tc.asarray([1, 2], tc.int32, device=gpu)
@@ -227,6 +236,8 @@ REFUSED = {
     "factoring": lambda x: tc.linalg.det(tc.diag(x)),
     "recording an event": lambda x: tc.cuda.Event().record(),
     "changing the stream": lambda x: tc.cuda.Stream().__enter__().__exit__(),
+    "without a seed": lambda x: tc.random.default_rng(),
+    "spawn": lambda x: tc.random.default_rng(0).spawn(1),
     "a tensor on cpu": lambda x: x + HOST.cuda(),
 }
 

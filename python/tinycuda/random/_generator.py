@@ -228,6 +228,7 @@ class Generator:
         count = read_integer("spawn", "number of children", n_children)
         if count < 0:
             raise ValueError(f"spawn: cannot make {count} children")
+        _core._refuse_capture("spawn")
         return [Generator(seeds) for seeds in self._seeds.spawn(count)]
 
 
@@ -242,6 +243,8 @@ def default_rng(
         return seed
     if isinstance(seed, np.random.SeedSequence):
         return Generator(seed)
+    if seed is None:
+        _core._refuse_capture("making a generator without a seed")
     try:
         return Generator(
             np.random.SeedSequence(seed.tolist() if isinstance(seed, Tensor) else seed)
