@@ -1,0 +1,104 @@
+"""Elementwise layers. Their rules save the input alone, and compute the rest again."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._composing import cast
+from tinycuda._core import Tensor
+from tinycuda._tracing import primitive
+from tinycuda._typing import Operand
+from tinycuda.nn._operands import read_floats, widened
+from tinycuda.random._generator import Generator
+from tinycuda.special import erf
+
+_Function = Callable[[Tensor], Tensor]
+
+# 1 + tanh(u) is 2 sigmoid(2 u), which does not cancel. These give 2 u.
+_LINEAR = 2 * math.sqrt(2 / math.pi)
+_CUBIC = _LINEAR * 0.044715
+
+
+def _gated(name: str, x: Tensor, gate: _Function, slope: _Function) -> Tensor:
+    """x * gate(x), where `slope` is the gate's derivative."""
+
+    def backward(grad: Tensor, wanted: Sequence[bool], x: Tensor) -> list[Tensor]:
+        wide = widened(x)
+        return [cast(widened(grad) * (gate(wide) + wide * slope(wide)), x.dtype)]
+
+    def forward() -> Tensor:
+        wide = widened(x)
+        return cast(wide * gate(wide), x.dtype)
+
+    return primitive(name, [x], lambda: (forward(), [x], backward))
+
+
+def _normal_distribution(x: Tensor) -> Tensor:
+    return 0.5 + 0.5 * erf(x * math.sqrt(0.5))
+
+
+def _normal_density(x: Tensor) -> Tensor:
+    return _core.exp(-0.5 * x * x) * (1 / math.sqrt(2 * math.pi))
+
+
+def _sigmoid_slope(x: Tensor) -> Tensor:
+    value = _core.sigmoid(x)
+    return value * (1 - value)
+
+
+def _cubic(x: Tensor) -> Tensor:
+    return x * (_LINEAR + _CUBIC * x * x)
+
+
+def gelu(input: Operand, approximate: Literal["none", "tanh"] = "none") -> Tensor:
+    """x times the normal distribution function of x, or GPT-2's approximation of that by tanh."""
+    x: Tensor = read_floats("gelu", input)[0]
+    if approximate == "none":
+        return _gated("gelu", x, _normal_distribution, _normal_density)
+    if approximate != "tanh":
+        raise ValueError(f"gelu: approximate must be 'none' or 'tanh', not {approximate!r}")
+    return _gated(
+        "gelu",
+        x,
+        lambda x: _core.sigmoid(_cubic(x)),
+        lambda x: _sigmoid_slope(_cubic(x)) * (_LINEAR + 3 * _CUBIC * x * x),
+    )
+
+
+def silu(input: Operand, inplace: bool = False) -> Tensor:
+    """x * sigmoid(x)."""
+    x: Tensor = read_floats("silu", input)[0]
+    if inplace:
+        x[...] = silu(x.copy())
+        return x
+    return _gated("silu", x, _core.sigmoid, _sigmoid_slope)
+
+
+def dropout(
+    input: Operand,
+    p: float = 0.5,
+    training: bool = True,
+    inplace: bool = False,
+    *,
+    rng: Generator | None = None,
+) -> Tensor:
+    """Zero each element with probability `p`, and scale the rest to keep the mean.
+
+    `rng` is from tc.random.default_rng. Without `training`, this returns its input.
+    """
+    x: Tensor = read_floats("dropout", input)[0]
+    if not 0 <= p <= 1:
+        raise ValueError(f"dropout: p must be from 0 to 1, not {p}")
+    if not training or p == 0:
+        return x
+    if not isinstance(rng, Generator):
+        raise TypeError("dropout: training needs rng=tc.random.default_rng(seed)")
+    keeps = rng.random(x.shape, np.float32, device=x.device) >= float(p)
+    result = cast(_core.where(keeps, widened(x) * (1 / (1 - float(p)) if p < 1 else 0), 0), x.dtype)
+    if not inplace:
+        return result
+    x[...] = result
+    return x

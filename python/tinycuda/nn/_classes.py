@@ -1,0 +1,136 @@
+"""From classes to vectors, and from scores of classes to a loss."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from tinycuda import _core
+from tinycuda._arguments import read_integer, read_tensors
+from tinycuda._composing import cast, kind, working_dtype
+from tinycuda._core import Tensor
+from tinycuda._tracing import is_traced, primitive
+from tinycuda._typing import Operand
+from tinycuda.nn._operands import check_shape, read_floats, read_labels, widened, within
+
+
+def embedding(
+    input: Operand,
+    weight: Operand,
+    padding_idx: int | None = None,
+    max_norm: None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: Literal[False] = False,
+    sparse: Literal[False] = False,
+) -> Tensor:
+    """The rows of `weight` that the indices name. The row `padding_idx` gets no gradient."""
+    name = "embedding"
+    if max_norm is not None or scale_grad_by_freq or sparse:
+        raise NotImplementedError(f"{name}: max_norm, scale_grad_by_freq and sparse are not built")
+    labels, table = read_tensors(name, input, weight)
+    if table.ndim != 2:
+        raise ValueError(f"{name}: weight must be a matrix, not of shape {table.shape}")
+    shape = table.shape
+    if (
+        padding_idx is not None
+        and not -shape[0] <= read_integer(name, "padding_idx", padding_idx) < shape[0]
+    ):
+        raise ValueError(f"{name}: padding_idx {padding_idx} is not one of {shape[0]} rows")
+    rows = within(name, read_labels(name, labels), shape[0])
+
+    def backward(grad: Tensor, wanted: Sequence[bool], rows: Tensor) -> list[Tensor]:
+        wide = widened(grad)
+        total = _core.zeros(shape, wide.dtype, device=grad.device)
+        _core.add_at(total, rows, wide)
+        if padding_idx is not None:
+            total[padding_idx] = 0
+        return [cast(total, grad.dtype)]
+
+    return primitive(name, [table], lambda: (table[rows], [rows], backward))
+
+
+def _label_losses(scores: Tensor, labels: Tensor, pull: Tensor, spread: Tensor | None) -> Tensor:
+    """-pull * log p[label] - sum(spread * log p), along the last axis. It never stores p."""
+
+    def forward() -> Any:
+        picked = _core._along_axis(scores, labels[..., None], -1)[..., 0]
+        top = widened(scores).max(-1, keepdims=True)
+        rest = _core.log(_core.exp(widened(scores) - top).sum(-1, keepdims=True))
+        losses = pull * (top[..., 0] - widened(picked) + rest[..., 0])
+        if spread is not None:
+            losses = losses + (spread * (top - widened(scores) + rest)).sum(-1)
+        return losses, [scores, labels, pull, spread, top, rest], backward
+
+    def backward(grad: Tensor, wanted: Sequence[bool], scores: Tensor, *saved: Any) -> list[Tensor]:
+        labels, pull, spread, top, rest = (
+            x[..., None] if place < 2 else x for place, x in enumerate(saved)
+        )
+        classes = _core._iota(scores.shape[-1], scores.device)
+        mass = pull if spread is None else pull + spread.sum()
+        slope = mass * _core.exp(widened(scores) - top - rest)
+        slope = _core.where(classes == labels, slope - pull, slope)
+        return [cast((slope if spread is None else slope - spread) * grad[..., None], scores.dtype)]
+
+    return primitive("cross_entropy", [scores], forward)
+
+
+def _against_labels(
+    scores: Tensor, target: Tensor, weight: Tensor | None, ignored: int, smoothing: float
+) -> tuple[Tensor, Tensor]:
+    """The losses, and the weight of each in their mean."""
+    name, count, dtype = "cross_entropy", scores.shape[-1], working_dtype(scores.dtype)
+    check_shape(name, "target", target, scores.shape[:-1])
+    if is_traced(weight):
+        raise NotImplementedError(f"{name}: there is no gradient with respect to weight")
+    labels = read_labels(name, target)
+    counts = labels != ignored
+    labels = within(name, _core.where(counts, labels, 0), count)
+    shares = cast(counts, dtype) if weight is None else _core.where(counts, weight[labels], 0)
+    spread = None
+    if smoothing:
+        spread = _core.ones(count, dtype, device=scores.device) if weight is None else weight
+        spread = spread * (smoothing / count)
+    losses = _label_losses(scores, labels, shares * (1 - smoothing), spread)
+    return _core.where(counts, losses, 0), shares
+
+
+def cross_entropy(
+    input: Operand,
+    target: Operand,
+    weight: Operand | None = None,
+    size_average: None = None,
+    ignore_index: int = -100,
+    reduce: None = None,
+    reduction: Literal["mean", "sum", "none"] = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """The loss of unnormalised scores against class indices, or against probabilities.
+
+    Classes lie along axis 1, or along the only axis.
+    """
+    name = "cross_entropy"
+    if size_average is not None or reduce is not None:
+        raise ValueError(f"{name}: use reduction in place of size_average and reduce")
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"{name}: reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+    if not 0 <= (smoothing := float(label_smoothing)) <= 1:
+        raise ValueError(f"{name}: label_smoothing must be from 0 to 1, not {label_smoothing}")
+    x, wanted = read_tensors(name, input, target)
+    x, weights = read_floats(name, x, weight)
+    axis = min(x.ndim - 1, 1)
+    if x.ndim == 0 or x.shape[axis] == 0:
+        raise ValueError(f"{name}: needs the scores of some classes, not shape {x.shape}")
+    check_shape(name, "weight", weights, (x.shape[axis],))
+    weights = None if weights is None else cast(weights, working_dtype(x.dtype))
+    scores = _core.moveaxis(x, axis, -1)
+
+    if kind(wanted.dtype) == "f" and wanted.shape == x.shape:
+        mix = cast(_core.moveaxis(wanted, axis, -1), working_dtype(x.dtype))
+        mix = mix * (1 - smoothing) + smoothing / x.shape[axis]
+        mix = mix if weights is None else mix * weights
+        losses = -(mix * _core.log_softmax(widened(scores))).sum(-1)
+        shares = _core.ones_like(losses)
+    else:
+        ignored = read_integer(name, "ignore_index", ignore_index)
+        losses, shares = _against_labels(scores, wanted, weights, ignored, smoothing)
+    if reduction != "none":
+        losses = losses.sum() / shares.sum() if reduction == "mean" else losses.sum()
+    return cast(losses, x.dtype)

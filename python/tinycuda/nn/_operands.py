@@ -1,0 +1,57 @@
+"""The checks and casts that the layers share. `name` is the function's."""
+
+from typing import Any
+
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._arguments import read_integers, read_tensors
+from tinycuda._composing import cast, kind, working_dtype
+from tinycuda._core import Tensor
+from tinycuda._typing import Operand
+
+
+def read_floats(name: str, *operands: Operand | None) -> list[Any]:
+    """Tensors on one device, with None left as it is."""
+    given = read_tensors(name, *(x for x in operands if x is not None))
+    for x in given:
+        if kind(x.dtype) != "f" or x.itemsize == 1:
+            raise TypeError(
+                f"{name}: needs float16, bfloat16, float32 or float64, not {x.dtype}; cast it first"
+            )
+    tensors = iter(given)
+    return [None if x is None else next(tensors) for x in operands]
+
+
+def read_pair(name: str, what: str, value: Any, least: int) -> tuple[int, int]:
+    values = read_integers(name, what, value)
+    if len(values) not in (1, 2) or min(values) < least:
+        raise ValueError(
+            f"{name}: {what} must be one or two integers of at least {least}, not {value!r}"
+        )
+    return values[0], values[-1]
+
+
+def check_shape(name: str, what: str, x: Tensor | None, shape: tuple[int, ...]) -> None:
+    if x is not None and x.shape != shape:
+        raise ValueError(f"{name}: {what} must have shape {shape}, not {x.shape}")
+
+
+def widened(x: Tensor) -> Tensor:
+    return cast(x, working_dtype(x.dtype))
+
+
+def read_labels(name: str, labels: Tensor) -> Tensor:
+    if labels.dtype.kind not in "iu":
+        raise TypeError(f"{name}: needs integer indices, not {labels.dtype}")
+    return cast(labels, np.int64)
+
+
+def within(name: str, labels: Tensor, count: int) -> Tensor:
+    """As indices among which a negative one is out of range too."""
+    if labels.is_cuda:
+        return _core.where(labels < 0, count, labels)
+    for extreme in (labels.min(), labels.max()) if labels.size else ():
+        if not 0 <= int(extreme) < count:
+            raise IndexError(f"{name}: index {int(extreme)} is not from 0 to {count - 1}")
+    return labels
