@@ -11,6 +11,8 @@ static PyObject *copy_quiet_context, *numpy_matmul, *numpy_half_matmul, *run_nam
 static void *suspend(void) { return PyEval_SaveThread(); }
 static void resume(void *state) { PyEval_RestoreThread(state); }
 
+static tc_status check_signals(void) { return PyErr_CheckSignals() < 0 ? TC_ERROR_HOST : TC_OK; }
+
 static PyObject *wrap_matrices(const tc_gemm *gemm, const tc_matrices *matrices, int64_t rows,
                                int64_t columns) {
     bool is_result = matrices == &gemm->c;
@@ -87,6 +89,7 @@ static void warn(const char *message) {
 void tcpy_host_init(void) {
     tc_host.suspend = suspend;
     tc_host.resume = resume;
+    tc_host.check_signals = check_signals;
     tc_host.matmul = matmul;
     tc_host.find_library = find_library;
     tc_host.warn = warn;

@@ -7,6 +7,7 @@
 #include "core/node.h"
 #include "core/profile.h"
 #include "core/stats.h"
+#include "core/waiting.h"
 
 tc_host_callbacks tc_host;
 tc_device *tc_cpu;
@@ -124,6 +125,15 @@ void tc_device_abandon_capture(tc_device *device, const tc_capture *capture) {
     tc_device_unlock(device);
 }
 
+static tc_status finish(tc_device *device, tc_usage usage) {
+    tc_status status = tc_poll_streams(device, usage);
+    if (status != TC_OK) return status;
+    void *host = tc_host.suspend(); // another thread may have added work since
+    status = tc_stream_await(device, TC_HOST, usage);
+    tc_host.resume(host);
+    return status;
+}
+
 tc_status tc_device_synchronize(tc_device *device, tc_stream_set streams) {
     tc_status status = TC_OK;
     TC_TRY(tc_device_check_may_wait(device, "synchronize"));
@@ -131,9 +141,7 @@ tc_status tc_device_synchronize(tc_device *device, tc_stream_set streams) {
     if (!device->backend->streams) return TC_OK;
     tc_stat_add(TC_STAT_SYNCS, 1);
     tc_usage all = {streams & device->streams, TC_NOW};
-    void *host = tc_host.suspend();
-    status = TC_SPAN(device, TC_SPAN_WAIT, "synchronize", 0, tc_stream_await(device, TC_HOST, all));
-    tc_host.resume(host);
+    status = TC_SPAN(device, TC_SPAN_WAIT, "synchronize", 0, finish(device, all));
     tc_device_hand_back_unused(device);
 done:
     return status;

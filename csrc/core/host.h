@@ -9,6 +9,9 @@ typedef struct {
     void *(*suspend)(void);
     void (*resume)(void *state);
 
+    // TC_ERROR_HOST if the user wants a wait to end. Called with the interpreter's lock alone.
+    tc_status (*check_signals)(void);
+
     // The CPU's matrix product. Called with the interpreter's lock and no core lock.
     tc_status (*matmul)(const tc_gemm *gemm);
 

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
 #include "core/capture.h"
-#include "core/host.h"
 #include "core/profile.h"
 #include "core/stats.h"
+#include "core/waiting.h"
 #include "gpu/entries.h"
 #include "gpu/streams.h"
 
@@ -71,17 +71,18 @@ tc_status tc_event_query(const tc_event *event, bool *is_done) {
     return *is_done ? tc_cuda_check(error, "asking after an event") : TC_OK;
 }
 
+static bool has_happened(const void *event) {
+    return cudaEventQuery(((const tc_event *)event)->handle) != cudaErrorNotReady;
+}
+
 tc_status tc_event_synchronize(const tc_event *event) {
     tc_device *device = &event->gpu->device;
     tc_status status = TC_OK;
     TC_TRY(tc_device_check_may_wait(device, "Event.synchronize"));
     TC_TRY(tc_device_flush(device));
     tc_stat_add(TC_STAT_SYNCS, 1);
-    void *host = tc_host.suspend();
-    status = TC_SPAN(device, TC_SPAN_WAIT, "event", 0,
-                     tc_cuda_check(cudaEventSynchronize(event->handle), "waiting for an event"));
-    tc_host.resume(host);
-    TC_TRY(status);
+    TC_TRY(TC_SPAN(device, TC_SPAN_WAIT, "event", 0, tc_poll(has_happened, event)));
+    TC_TRY(tc_cuda_check(cudaEventSynchronize(event->handle), "waiting for an event"));
     TC_TRY(tc_gpu_raise_fault(event->gpu, event->stream));
 done:
     return status;

@@ -9,6 +9,7 @@
 #include "core/dims.h"
 #include "core/host.h"
 #include "core/stats.h"
+#include "core/waiting.h"
 #include "gpu/entries.h"
 
 enum { CHUNK = 2 << 20, MAX_WORKERS = 8, LEAST_SHARE = 2 * CHUNK };
@@ -167,7 +168,10 @@ tc_status tc_gpu_upload(tc_device *device, void *target, const void *source, int
 
 tc_status tc_gpu_download(tc_device *device, void *target, const void *source, int64_t nbytes) {
     tc_stat_add(TC_STAT_SYNCS, 1);
-    tc_status status = copy(tc_gpu_of(device), false, target, source, nbytes);
+    // The copy would wait for the work before it too, but could not be interrupted.
+    tc_status status =
+        tc_poll_streams(device, (tc_usage){tc_usage_current(device).streams, TC_NOW});
+    if (status == TC_OK) status = copy(tc_gpu_of(device), false, target, source, nbytes);
     return status == TC_OK ? tc_gpu_raise_fault(tc_gpu_of(device), tc_stream_current(device))
                            : status;
 }

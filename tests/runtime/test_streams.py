@@ -1,5 +1,6 @@
 """Each test holds one stream up, so that a missing order gives a wrong value."""
 
+import signal
 import threading
 
 import numpy as np
@@ -233,3 +234,19 @@ def test_pinned_memory_that_numpy_shares_is_copied_at_once(spin):
     copy = pinned.cuda(non_blocking=True)
     array[:] = 0
     assert copy.sum() == 1000
+
+
+@pytest.mark.parametrize("wait", ["synchronize", "item", "event"])
+def test_ctrl_c_ends_a_wait_and_leaves_the_work(wait, spin):
+    x, stream = zeros(1), tc.cuda.current_stream()
+    spin(x, 3_000_000_000)
+    waits = {
+        "synchronize": tc.cuda.synchronize,
+        "item": x.item,
+        "event": stream.record_event().synchronize,
+    }
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+        waits[wait]()
+    assert not stream.query()
+    assert x.item() == 1

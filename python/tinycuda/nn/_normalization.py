@@ -138,7 +138,8 @@ def batch_norm(
     if (running_mean is None) != (running_var is None) or (running_mean is None and not training):
         raise ValueError(f"{name}: needs both running statistics, or with training=True neither")
     spread = (..., *[None] * (x.ndim - 2))
-    mean, variance, scale, shift = [v if v is None else v[spread] for v in vectors]
+    parts: list[Any] = [v if v is None else v[spread] for v in vectors]
+    mean, variance, scale, shift = parts
 
     if not training:
         dtype = working_dtype(x.dtype)
