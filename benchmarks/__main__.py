@@ -58,7 +58,7 @@ def main() -> int:
     libraries = arguments.libraries or default_libraries(device)
     rows = {row for name in arguments.rows for row in GROUPS.get(name, [name])}
     if device == "cpu":
-        rows -= {TO_DEVICE, TO_HOST, *GROUPS["kernels"]}
+        rows -= {TO_DEVICE, TO_HOST, *GROUPS["kernels"], *GROUPS["networks"]}
     results = schedule.Results(
         device,
         libraries={name: {} for name in LIBRARIES if name in libraries},

@@ -202,7 +202,7 @@ class Torch(Library):
         return self.torch.from_numpy(array).to(self.device, copy=True)
 
     def download(self, array: Array) -> Array:
-        return array.cpu().numpy()
+        return (array.float() if array.dtype == self.torch.bfloat16 else array).cpu().numpy()
 
     def finish(self, result: Array) -> None:
         if self.stream is not None:

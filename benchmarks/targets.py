@@ -45,15 +45,17 @@ def speed(results: Results, row: str) -> Iterator[str]:
         workload = WORKLOADS[row]
         if peers := [time for name in PEERS if (time := results.figure(row, name))]:
             yield at_least(min(peers) / ours, "x best", workload.speedup)
+        if workload.over_eager and (eager := results.figure(row, "torch")):
+            yield at_least(eager / ours, "x PyTorch", workload.over_eager)
         if workload.floor and workload.floor[1] in results.floors:
             multiple, name = workload.floor
             yield at_most(ours / results.floors[name], f"x {name}", multiple)
 
 
 def warm_up(results: Results, row: str) -> Iterator[str]:
-    if results.device == "cpu" or row not in PROGRAMS:
+    if results.device == "cpu" or row not in (*PROGRAMS, "training_step"):
         return
-    if longest := results.figure(row, "tinycuda", "longest"):
+    if row in PROGRAMS and (longest := results.figure(row, "tinycuda", "longest")):
         yield f"≤{LONGEST_CALL_MS} ms {verdict(longest * 1e3 <= LONGEST_CALL_MS)}"
     ours, theirs = (results.figure(row, name, "peak_bytes") for name in ("tinycuda", "torch"))
     if ours is not None and theirs:

@@ -3,12 +3,13 @@
 To add a row, add a line to one of the groups at the end.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from benchmarks import kernels
+from benchmarks import kernels, networks
 
 Array: TypeAlias = Any
 Namespace: TypeAlias = Any
@@ -44,6 +45,7 @@ class Workload(NamedTuple):
     tolerance: float = 1e-4
     # The only libraries that run it, each with code of its own; `program` is then NumPy's alone.
     own: dict[str, kernels.SetUp] | None = None
+    over_eager: float | None = None  # target: at least this many times as fast as PyTorch eager
 
     def runs_in(self, library: str) -> bool:
         return library in self.own if self.own else library not in (*self.unable, *ONLY_OWN)
@@ -277,12 +279,53 @@ KERNELS = {
     ),
 }
 
-WORKLOADS = CALLS | OPERATORS | ARRAYS | ROUTINES | KERNELS | PROGRAMS
+
+def as_float32(x: Array) -> Array:
+    return x.astype(np.float32)
+
+
+def network(
+    ours: kernels.SetUp, theirs: kernels.SetUp, inputs: list[Input], **settings: Any
+) -> Workload:
+    own = {"tinycuda": ours, "torch": theirs} | settings.pop("own", {})
+    # Of the largest magnitude. One rounding to bfloat16 is 0.004; a model makes many to float16.
+    settings = {"tolerance": 0.01, "digest": as_float32} | settings
+    return Workload(networks.reference(theirs), inputs, own=own, **settings)
+
+
+CLASSIFY = networks.classify_in_tinycuda, networks.classify_in_torch
+SQUARES = uniform((8192, 8192), (8192, 8192))
+NETWORKS = {
+    "gpt2_token": network(
+        networks.decode_in_tinycuda,
+        networks.decode_in_torch,
+        uniform((12, 2, 1, 12, 1024, 64)),
+        own={"compile": functools.partial(networks.decode_in_torch, compiles=True)},
+        over_eager=4,
+    ),
+    "resnet18_batch1": network(*CLASSIFY, uniform((1, 3, 224, 224)), speedup=3),
+    "resnet18_batch128": network(*CLASSIFY, uniform((128, 3, 224, 224))),
+    "training_step": network(
+        networks.train_in_tinycuda,
+        networks.train_in_torch,
+        [Input((16, 129), 0, 255, "int64")],
+        speedup=2,
+        tolerance=1e-4,
+    ),
+    "attention_4k": network(
+        networks.attend_in_tinycuda, networks.attend_in_torch, uniform(*[(4, 16, 4096, 128)] * 3)
+    ),
+    "matmul_8k_bf16": network(networks.bfloat16_in_tinycuda, networks.bfloat16_in_torch, SQUARES),
+    "matmul_8k_fp8": network(networks.float8_in_tinycuda, networks.float8_in_torch, SQUARES),
+}
+
+WORKLOADS = CALLS | OPERATORS | ARRAYS | ROUTINES | KERNELS | NETWORKS | PROGRAMS
 GROUPS = {
     "calls": [*STARTUP, *CALLS],
     "operators": [*OPERATORS],
     "arrays": [*ARRAYS],
     "routines": [*ROUTINES],
     "kernels": [*KERNELS],
+    "networks": [*NETWORKS],
     "programs": [*PROGRAMS],
 }

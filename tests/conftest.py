@@ -17,6 +17,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-cuda", action="store_true", help="fail, not skip, tests that find no GPU"
     )
+    parser.addoption("--pretrained", action="store_true", help="also test with downloaded models")
     parser.addoption(
         "--programs", type=int, default=160, help="how many generated programs to fuse on a GPU"
     )
