@@ -5,6 +5,7 @@
 #include "binding/ndarray.h"
 #include "binding/operands.h"
 #include "binding/tensor.h"
+#include "binding/tracing.h"
 #include "core/transfer.h"
 #include "gpu/devices.h"
 
@@ -38,6 +39,9 @@ static PyObject *convert_tensor(const char *name, PyObject *tensor, tc_dtype dty
                             "%s: going from %s on %s to %s on %s needs a copy, but copy=False",
                             name, tc_dtypes[x->dtype].name, tc_tensor_device(x)->name,
                             tc_dtypes[dtype].name, device->name);
+    if (tc_may_be_traced(x) && device != tc_tensor_device(x))
+        return PyObject_CallMethod(tcpy_hook, "move", "OsO", tensor, device->name,
+                                   tcpy_descr_get(dtype));
     tc_tensor result;
     return tcpy_wrap_steal(move_and_cast(x, dtype, device, &result), &result);
 }

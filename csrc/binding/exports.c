@@ -5,6 +5,7 @@
 #include "binding/ndarray.h"
 #include "binding/tensor.h"
 #include "core/capture.h"
+#include "core/trace.h"
 #include "core/transfer.h"
 #include "gpu/devices.h"
 #include "gpu/sharing.h"
@@ -66,6 +67,7 @@ static void tidy_strides(tc_tensor *x) {
 }
 
 static PyObject *capsule_new(const tc_tensor *x, bool versioned, uint64_t flags, int64_t stream) {
+    if (!tcpy_ok(tc_check_untraced("__dlpack__", x))) return NULL;
     tc_device *device = tc_tensor_device(x);
     dlpack_export *export = malloc(sizeof *export);
     char *data = NULL;
@@ -179,6 +181,7 @@ static PyObject *describe_cuda_array(PyObject *Py_UNUSED(module), PyObject *tens
     if (tc_tensor_device(x) == tc_cpu)
         return PyErr_Format(PyExc_AttributeError,
                             "a tensor on the CPU has no __cuda_array_interface__");
+    if (!tcpy_ok(tc_check_untraced("__cuda_array_interface__", x))) return NULL;
     // Nobody says when they are done with the address, so the export never ends.
     char *data = NULL;
     PyObject *descr = (PyObject *)tcpy_descr_get(x->dtype);

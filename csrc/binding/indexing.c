@@ -3,6 +3,7 @@
 #include "binding/operands.h"
 #include "binding/subscript.h"
 #include "binding/tensor.h"
+#include "binding/tracing.h"
 #include "core/gather.h"
 #include "core/promote.h"
 
@@ -46,11 +47,28 @@ static PyObject *values_for(const char *name, tc_op op, const tc_tensor *x, PyOb
     return tcpy_convert(name, value, dtype, tc_tensor_device(x), TC_COPY_IF_NEEDED);
 }
 
-static bool scatter_and_clear(const char *name, tc_op op, const tc_tensor *x, tc_status status,
-                              tc_selection *selection, PyObject *value) {
+// A write by index arrays as it was asked for: x[key] or, given an axis, at `key` along that.
+typedef struct {
+    const char *name;
+    tc_op op;
+    PyObject *x, *key, *axis;
+} scattering;
+
+static bool scatter(const scattering *s, tc_selection *selection, PyObject *values) {
+    if (!tcpy_may_be_traced(s->x) && !tcpy_may_be_traced(values))
+        return tcpy_ok(
+            tc_scatter(s->name, s->op, tcpy_tensor_get(s->x), selection, tcpy_tensor_get(values)));
+    PyObject *none = PyObject_CallMethod(tcpy_hook, "scatter", "ssOOOO", s->name,
+                                         tc_ops[s->op].name, s->x, s->key, s->axis, values);
+    Py_XDECREF(none);
+    return none != NULL;
+}
+
+static bool scatter_and_clear(const scattering *s, tc_status status, tc_selection *selection,
+                              PyObject *value) {
     if (!tcpy_ok(status)) return false;
-    PyObject *values = values_for(name, op, x, value);
-    bool ok = values && tcpy_ok(tc_scatter(name, op, x, selection, tcpy_tensor_get(values)));
+    PyObject *values = values_for(s->name, s->op, tcpy_tensor_get(s->x), value);
+    bool ok = values && scatter(s, selection, values);
     Py_XDECREF(values);
     tc_selection_clear(selection);
     return ok;
@@ -63,6 +81,10 @@ static PyObject *get_subscript(PyObject *self, PyObject *object) {
     // One element is a copy, like NumPy's scalar, so that `a[0], a[1] = a[1], a[0]` swaps.
     bool is_element = key.nintegers == key.count && key.count == x->ndim;
     if (!key.narrays) return select_view(x, key.count, key.entries, is_element || key.copies);
+    if (tc_may_be_traced(x)) {
+        tcpy_subscript_clear(&key);
+        return PyObject_CallMethod(tcpy_hook, "gather", "OOO", self, object, Py_None);
+    }
     tc_selection selection;
     tc_status status =
         tc_select(x, &(tc_subscript){key.count, key.entries, key.arrays}, &selection);
@@ -113,8 +135,9 @@ static bool assign_view(const tc_tensor *x, const tcpy_subscript *key, PyObject 
     return ok;
 }
 
-static bool write_subscript(const char *name, tc_op op, const tc_tensor *x, PyObject *object,
+static bool write_subscript(const char *name, tc_op op, PyObject *target, PyObject *object,
                             PyObject *value) {
+    const tc_tensor *x = tcpy_tensor_get(target);
     tcpy_subscript key;
     if (!tcpy_subscript_init(&key, x, object)) return false;
     if (!key.narrays)
@@ -125,16 +148,14 @@ static bool write_subscript(const char *name, tc_op op, const tc_tensor *x, PyOb
     bool ok = true, filled = false;
     if (op == TC_OP_CAST && tcpy_is_scalar(value)) ok = fill_masked(x, &subscript, value, &filled);
     if (ok && !filled)
-        ok =
-            scatter_and_clear(name, op, x, tc_select(x, &subscript, &selection), &selection, value);
+        ok = scatter_and_clear(&(scattering){name, op, target, object, Py_None},
+                               tc_select(x, &subscript, &selection), &selection, value);
     tcpy_subscript_clear(&key);
     return ok;
 }
 
 static int set_subscript(PyObject *self, PyObject *object, PyObject *value) {
-    if (value)
-        return write_subscript("assignment", TC_OP_CAST, tcpy_tensor_get(self), object, value) ? 0
-                                                                                               : -1;
+    if (value) return write_subscript("assignment", TC_OP_CAST, self, object, value) ? 0 : -1;
     PyErr_SetString(PyExc_ValueError, "cannot delete elements of a tensor");
     return -1;
 }
@@ -159,7 +180,7 @@ static PyObject *iterate(PyObject *self) {
 
 static PyObject *update(const char *name, tc_op op, PyObject *const *values) {
     if (!tcpy_is_tensor(values[0])) return tcpy_wrong_type(name, "a Tensor to update", values[0]);
-    if (!write_subscript(name, op, tcpy_tensor_get(values[0]), values[1], values[2])) return NULL;
+    if (!write_subscript(name, op, values[0], values[1], values[2])) return NULL;
     Py_RETURN_NONE;
 }
 
@@ -191,6 +212,8 @@ static PyObject *along_axis(TCPY_PARAMETERS) {
     const tc_tensor *x = tcpy_tensor_get(values[0]);
     int axis = 0;
     if (!tcpy_read_axis(name, values[2], x->ndim, &axis)) return NULL;
+    if (!values[3] && tc_may_be_traced(x))
+        return PyObject_CallMethod(tcpy_hook, "gather", "OOO", values[0], values[1], values[2]);
     PyObject *indices = tcpy_as_tensor(name, values[1], tc_cpu);
     if (!indices) return NULL;
     tc_selection selection;
@@ -198,7 +221,8 @@ static PyObject *along_axis(TCPY_PARAMETERS) {
     if (status != TC_OK) tc_error_record("%s: %s", name, tc_error_message());
     Py_DECREF(indices);
     if (!values[3]) return gather_and_clear(status, &selection);
-    if (!scatter_and_clear(name, TC_OP_CAST, x, status, &selection, values[3])) return NULL;
+    scattering s = {name, TC_OP_CAST, values[0], values[1], values[2]};
+    if (!scatter_and_clear(&s, status, &selection, values[3])) return NULL;
     Py_RETURN_NONE;
 }
 

@@ -6,6 +6,7 @@
 #include "binding/device.h"
 #include "binding/operands.h"
 #include "core/promote.h"
+#include "core/trace.h"
 #include "gpu/user_kernel.h"
 
 // One argument of a call.
@@ -222,7 +223,8 @@ bool tcpy_check_kernel_arguments(const tcpy_kernel_signature *signature, PyObjec
 static bool write_tensor(slot at, const tc_tensor *x, int64_t *out) {
     const tcpy_kernel_parameter *p = at.parameter;
     char *data = NULL;
-    if (!tcpy_ok(tc_tensor_access(x, p->writable ? TC_ACCESS_WRITE : TC_ACCESS_READ, &data)))
+    if (!tcpy_ok(tc_check_untraced(at.kernel, x)) ||
+        !tcpy_ok(tc_tensor_access(x, p->writable ? TC_ACCESS_WRITE : TC_ACCESS_READ, &data)))
         return false;
     if ((uintptr_t)data & (uintptr_t)(p->alignment - 1) && tc_tensor_numel(x) > 0)
         return refuse(PyExc_ValueError, at,

@@ -3,8 +3,12 @@
 #include "binding/arguments.h"
 #include "binding/operands.h"
 #include "binding/tensor.h"
+#include "binding/tracing.h"
 
-static PyObject *multiply_tensors(const tc_tensor *a, const tc_tensor *b, PyObject *out) {
+static PyObject *multiply_tensors(PyObject *left, PyObject *right, PyObject *out) {
+    if (tcpy_may_be_traced(left) || tcpy_may_be_traced(right))
+        return PyObject_CallMethod(tcpy_hook, "matmul", "OOO", left, right, out ? out : Py_None);
+    const tc_tensor *a = tcpy_tensor_get(left), *b = tcpy_tensor_get(right);
     if (out) return tcpy_ok(tc_matmul_into(a, b, tcpy_tensor_get(out))) ? Py_NewRef(out) : NULL;
     tc_tensor result;
     return tcpy_wrap_steal(tc_matmul(a, b, &result), &result);
@@ -14,7 +18,7 @@ static PyObject *multiply(PyObject *left, PyObject *right, PyObject *out) {
     tc_device *device = tcpy_device_among(out ? 3 : 2, (PyObject *[]){left, right, out});
     PyObject *a = tcpy_as_tensor("matmul", left, device);
     PyObject *b = a ? tcpy_as_tensor("matmul", right, device) : NULL;
-    PyObject *result = b ? multiply_tensors(tcpy_tensor_get(a), tcpy_tensor_get(b), out) : NULL;
+    PyObject *result = b ? multiply_tensors(a, b, out) : NULL;
     Py_XDECREF(b);
     Py_XDECREF(a);
     return result;

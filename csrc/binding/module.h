@@ -37,7 +37,7 @@ extern tcpy_callable tcpy_conversion_callables[], tcpy_creation_callables[],
 extern const PyType_Slot tcpy_indexing_slots[], tcpy_matmul_slots[], tcpy_operator_slots[],
     tcpy_readback_slots[], tcpy_tensor_slots[];
 extern tcpy_callable tcpy_export_callables[], tcpy_import_callables[], tcpy_stream_callables[],
-    tcpy_graph_callables[], tcpy_profile_callables[];
+    tcpy_graph_callables[], tcpy_profile_callables[], tcpy_tracing_callables[];
 extern const PyType_Slot tcpy_export_slots[];
 extern tcpy_callable tcpy_compile_callables[], tcpy_kernel_callables[];
 

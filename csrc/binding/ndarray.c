@@ -2,6 +2,7 @@
 
 #include "binding/dtypes.h"
 #include "binding/tensor.h"
+#include "core/trace.h"
 #include "core/transfer.h"
 
 _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "shapes pass to NumPy as they are");
@@ -93,7 +94,9 @@ static void end_export(PyObject *capsule) {
 PyObject *tcpy_ndarray_share(const tc_tensor *x) {
     if (tc_tensor_numel(x) == 0) return tcpy_ndarray_copy("__array__", x);
     char *data;
-    if (!tcpy_ok(tc_tensor_access(x, TC_ACCESS_EXPORT, &data))) return NULL;
+    if (!tcpy_ok(tc_check_untraced("a conversion to NumPy", x)) ||
+        !tcpy_ok(tc_tensor_access(x, TC_ACCESS_EXPORT, &data)))
+        return NULL;
     PyObject *owner = PyCapsule_New(x->storage, export_name, end_export);
     if (!owner) {
         tc_storage_end_export(x->storage);

@@ -3,6 +3,7 @@
 #include "binding/arguments.h"
 #include "binding/dtypes.h"
 #include "binding/tensor.h"
+#include "binding/tracing.h"
 #include "core/elementwise.h"
 #include "core/scan.h"
 
@@ -24,12 +25,15 @@ static PyObject *sort(TCPY_PARAMETERS) {
         !tcpy_read_axis("sort", values[1], x->ndim, &axis) ||
         !tcpy_read_flag(values[2], &descending))
         return NULL;
+    if (!values[3] && tc_may_be_traced(x))
+        return PyObject_CallMethod(tcpy_hook, "sort", "Oii", values[0], axis, descending);
     if (!values[3]) return tcpy_wrap_steal(tc_sort(x, axis, descending, &result), &result);
     if (!tcpy_read_integer("top_k", "k", values[3], &count)) return NULL;
     if (count < 0 || count > x->shape[axis])
         return PyErr_Format(PyExc_ValueError, "top_k: k is %ld, but the axis has %ld elements",
                             count, x->shape[axis]);
-    return tcpy_wrap_steal(tc_argsort(x, axis, descending, count, &result), &result);
+    tc_tensor keys = tc_as_constant(x);
+    return tcpy_wrap_steal(tc_argsort(&keys, axis, descending, count, &result), &result);
 }
 
 static PyObject *search(TCPY_PARAMETERS) {
@@ -46,7 +50,8 @@ static PyObject *search(TCPY_PARAMETERS) {
     if (sorted->ndim != 1 || sorted->dtype != queries->dtype)
         return PyErr_Format(PyExc_ValueError, "%s: needs a sorted vector, not a tensor of shape %s",
                             name, tc_shape_text(sorted->ndim, sorted->shape).text);
-    return tcpy_wrap_steal(tc_searchsorted(sorted, queries, right, &result), &result);
+    tc_tensor keys = tc_as_constant(sorted), wanted = tc_as_constant(queries);
+    return tcpy_wrap_steal(tc_searchsorted(&keys, &wanted, right, &result), &result);
 }
 
 static PyObject *flatnonzero(TCPY_PARAMETERS) {
@@ -75,6 +80,9 @@ static PyObject *scan(TCPY_PARAMETERS) {
     if (!x || !tcpy_read_axis(name, values[2], x->ndim, &axis) ||
         !tcpy_read_dtype(name, values[3], &dtype))
         return NULL;
+    if (tc_may_be_traced(x))
+        return PyObject_CallMethod(tcpy_hook, "scan", "OiiO", values[0], multiplies, axis,
+                                   values[3]);
     return tcpy_wrap_steal(
         tc_accumulate(multiplies ? TC_OP_multiply : TC_OP_add, x, axis, dtype, &result), &result);
 }

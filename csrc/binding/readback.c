@@ -4,6 +4,7 @@
 #include "binding/ndarray.h"
 #include "binding/operands.h"
 #include "binding/tensor.h"
+#include "core/trace.h"
 #include "core/transfer.h"
 
 // The only element of x.
@@ -34,7 +35,8 @@ static PyObject *convert_number(PyObject *self, const char *name, unsigned kinds
     if (!tc_dtype_is(x->dtype, kinds))
         return PyErr_Format(PyExc_TypeError, "%s: cannot convert a tensor of dtype %s", name,
                             tc_dtypes[x->dtype].name);
-    PyObject *number = read_number(name, x);
+    tc_tensor constant = tc_as_constant(x);
+    PyObject *number = read_number(name, type == &PyLong_Type ? &constant : x);
     if (!number || Py_IS_TYPE(number, type)) return number;
     PyObject *result = PyObject_CallFunctionObjArgs((PyObject *)type, number, NULL);
     Py_DECREF(number);
@@ -72,7 +74,8 @@ static int to_bool(PyObject *self) {
                      tc_shape_text(x->ndim, x->shape).text);
         return -1;
     }
-    PyObject *number = read_number("bool", x);
+    tc_tensor constant = tc_as_constant(x);
+    PyObject *number = read_number("bool", &constant);
     int truth = number ? PyObject_IsTrue(number) : -1;
     Py_XDECREF(number);
     return truth;
@@ -106,6 +109,7 @@ static PyObject *data_ptr(TCPY_PARAMETERS) {
     // Nobody says when they are done with a raw pointer, so the export never ends.
     char *data;
     if (!parse_nothing("data_ptr", TCPY_ARGUMENTS) ||
+        !tcpy_ok(tc_check_untraced("data_ptr", tcpy_tensor_get(self))) ||
         !tcpy_ok(tc_tensor_access(tcpy_tensor_get(self), TC_ACCESS_EXPORT, &data)))
         return NULL;
     return PyLong_FromVoidPtr(data);

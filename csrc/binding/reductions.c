@@ -3,8 +3,10 @@
 #include "binding/dtypes.h"
 #include "binding/operands.h"
 #include "binding/tensor.h"
+#include "binding/tracing.h"
 #include "core/reduce.h"
 
+// The last three are composed, and have gradient rules of their own.
 typedef enum { PRIMITIVE, ANY, ALL, VARIANCE, DEVIATION, SOFTMAX } family;
 
 // The positions of the optional parameters in a signature; 0 for one that it does not have.
@@ -114,9 +116,17 @@ done:
     return status;
 }
 
-static PyObject *reduce_tensor(const reduction *r, const tc_tensor *x, PyObject **values) {
+static PyObject *trace(const reduction *r, PyObject *x, const options *o) {
+    PyObject *dtype = o->dtype == TC_DTYPE_NONE ? Py_None : (PyObject *)tcpy_descr_get(o->dtype);
+    return PyObject_CallMethod(tcpy_hook, "statistic", "sOIiOdO", r->signature.name, x, o->axes,
+                               o->keepdims, dtype, o->correction, o->out ? o->out : Py_None);
+}
+
+static PyObject *reduce_tensor(const reduction *r, PyObject *object, PyObject **values) {
+    const tc_tensor *x = tcpy_tensor_get(object);
     options o;
     if (!read_options(r, x, values, &o)) return NULL;
+    if (tc_may_be_traced(x) && r->family >= VARIANCE) return trace(r, object, &o);
     tc_tensor result;
     tc_status status = compute(r, x, &o, &result);
     if (status != TC_OK || !o.out) return tcpy_wrap_steal(status, &result);
@@ -129,7 +139,7 @@ static PyObject *reduce(const reduction *r, TCPY_PARAMETERS) {
     PyObject *values[TCPY_MAX_PARAMETERS] = {0};
     if (!tcpy_parse(&r->signature, TCPY_ARGUMENTS, values)) return NULL;
     PyObject *x = tcpy_as_tensor(r->signature.name, values[0], NULL);
-    PyObject *result = x ? reduce_tensor(r, tcpy_tensor_get(x), values) : NULL;
+    PyObject *result = x ? reduce_tensor(r, x, values) : NULL;
     Py_XDECREF(x);
     return result;
 }

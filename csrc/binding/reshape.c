@@ -4,6 +4,7 @@
 #include "binding/dtypes.h"
 #include "binding/operands.h"
 #include "binding/tensor.h"
+#include "binding/tracing.h"
 #include "core/assemble.h"
 
 static const tcpy_integers flat = {1, {-1}};
@@ -185,6 +186,9 @@ static PyObject *tensors(TCPY_PARAMETERS) {
 }
 
 static PyObject *concat_list(PyObject *list, int64_t axis) {
+    for (Py_ssize_t i = 0; tc_is_tracing && i < Py_SIZE(list); i++)
+        if (tcpy_may_be_traced(PyList_GetItem(list, i)))
+            return PyObject_CallMethod(tcpy_hook, "concat", "Ol", list, axis);
     const tc_tensor **parts = PyMem_Calloc(Py_SIZE(list), sizeof(void *));
     if (!parts) return PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < Py_SIZE(list); i++)

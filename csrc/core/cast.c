@@ -47,7 +47,8 @@ static tc_status assign_tensor(const tc_tensor *target, const tc_tensor *source)
                        tc_shape_text(source->ndim, source->shape).text,
                        tc_shape_text(target->ndim, target->shape).text);
 
-    if (is_same_view(target, &x)) return TC_OK; // the second half of `x[1:] += y`
+    // The second half of `x[1:] += y`, but not `x[...] = stop_gradient(x)`.
+    if (is_same_view(target, &x) && x.variable == target->variable) return TC_OK;
     if (!tc_tensor_may_overlap(target, &x)) return copy(target, &x);
     tc_tensor saved;
     tc_status status = tc_cast(&x, x.dtype, &saved);

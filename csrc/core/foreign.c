@@ -44,6 +44,7 @@ static void describe(const tc_foreign *array, tc_dtype dtype, tc_tensor *view) {
     view->dtype = dtype;
     view->ndim = array->ndim;
     view->readonly = array->readonly;
+    view->variable = 0;
     for (int axis = 0; axis < array->ndim; axis++) {
         view->shape[axis] = array->shape[axis];
         view->strides[axis] = array->strides[axis] / tc_itemsize(dtype);

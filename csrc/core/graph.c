@@ -5,6 +5,7 @@
 #include "core/capture.h"
 #include "core/node.h"
 #include "core/profile.h"
+#include "core/trace.h"
 
 enum { FIRST_PATIENCE = 8 };
 
@@ -49,7 +50,11 @@ static tc_status copy(const tc_tensor *target, const tc_tensor *source) {
 
 static tc_tensor whole_of(tc_storage *storage) {
     tc_dtype dtype = storage->nbytes % 4 ? TC_U8 : TC_U32;
-    return (tc_tensor){storage, 0, dtype, 1, false, {storage->nbytes / tc_itemsize(dtype)}, {1}};
+    return (tc_tensor){.storage = storage,
+                       .dtype = dtype,
+                       .ndim = 1,
+                       .shape = {storage->nbytes / tc_itemsize(dtype)},
+                       .strides = {1}};
 }
 
 static tc_status copy_storage(tc_storage *target, tc_storage *source) {
@@ -277,8 +282,20 @@ tc_status tc_graph_end(tc_graph *graph, const char *name, tc_tensors arguments,
     return status == TC_OK ? noted : status;
 }
 
+// A thread that traces replays nothing, but another may have been handed its tensors.
+static tc_status check_untraced(const tc_capture *capture, const char *name, tc_tensors arguments) {
+    tc_status status = TC_OK;
+    for (int i = 0; i < arguments.count; i++)
+        TC_TRY(tc_check_untraced(name, arguments.items[i]));
+    for (tc_touch *each = capture->touches; each < capture->touches + capture->capacity; each++)
+        if (each->storage) TC_TRY(tc_check_untraced(name, &(tc_tensor){.storage = each->storage}));
+done:
+    return status;
+}
+
 tc_status tc_graph_replay(tc_graph *graph, const char *name, tc_tensors arguments) {
     tc_status status = TC_OK;
+    if (tc_is_tracing) TC_TRY(check_untraced(&graph->capture, name, arguments));
     for (int i = 0; i < arguments.count; i++)
         if (graph->parameters[i].stands_in)
             TC_TRY(copy(&graph->parameters[i].tensor, arguments.items[i]));

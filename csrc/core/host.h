@@ -3,6 +3,8 @@
 
 #include "core/backend.h"
 
+struct tc_node;
+
 typedef struct {
     // Give up and take back the interpreter's lock around waits and long loops. `suspend` is
     // called with the lock held, and no core lock is held at `resume`.
@@ -19,6 +21,11 @@ typedef struct {
 
     // A number for the user's line that is running. Called as `matmul` is, while profiling.
     uint32_t (*find_site)(void);
+
+    // For core/trace.h: a node is about to be submitted, or bytes are about to be used in another
+    // way. Called as `matmul` is.
+    tc_status (*trace_node)(const struct tc_node *node);
+    tc_status (*check_untraced)(const char *name, uint64_t variable);
 
     // Issues a warning that nobody can catch as an error. Called as `find_library` is.
     void (*warn)(const char *message);

@@ -1,8 +1,10 @@
 #include "core/node.h"
 
 #include "core/capture.h"
+#include "core/host.h"
 #include "core/profile.h"
 #include "core/stats.h"
+#include "core/trace.h"
 
 const tc_scheduler *tc_active_scheduler;
 
@@ -20,6 +22,7 @@ void tc_node_add_tensor(tc_node *node, const tc_tensor *tensor) {
     operand->storage = tensor->storage;
     operand->dtype = tensor->dtype;
     operand->offset = tensor->offset;
+    operand->variable = tensor->variable;
     tc_tensor_broadcast_strides(tensor, node->ndim, operand->stride);
 }
 
@@ -89,10 +92,17 @@ done:
     return status;
 }
 
+static bool may_be_traced(const tc_node *node) {
+    for (const tc_node_operand *x = node->operands; x < node->operands + node->noperands; x++)
+        if (x->storage && tc_variable_of(x->variable, x->storage)) return true;
+    return false;
+}
+
 tc_status tc_submit(tc_node *node) {
     tc_storage *result = node->operands[0].storage;
     tc_device *device = result->device;
-    tc_status status = tc_device_lock(device);
+    tc_status status = tc_is_tracing && may_be_traced(node) ? tc_host.trace_node(node) : TC_OK;
+    if (status == TC_OK) status = tc_device_lock(device);
     if (status != TC_OK) return status;
     for (int i = 0; tc_captures_in_progress && i < node->noperands; i++)
         if (node->operands[i].storage)

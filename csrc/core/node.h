@@ -6,14 +6,15 @@
 typedef struct {
     tc_storage *storage; // borrowed; NULL for a scalar
     tc_dtype dtype;
-    int64_t offset; // in bytes
+    int64_t offset;    // in bytes
+    uint64_t variable; // the view's own; only tc_submit reads it
     tc_scalar scalar;
     int64_t stride[TC_MAX_DIMS]; // over the node's shape; zero wherever the index does not matter
 } tc_node_operand;
 
 // Operand 0 is the result. An argument is the very same view as the result, or disjoint from it.
 // A reduction has its input's shape, and a fresh result.
-typedef struct {
+typedef struct tc_node {
     bool is_reduction;
     int op; // a tc_op or a tc_reduction
     uint32_t axes;

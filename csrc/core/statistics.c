@@ -3,6 +3,7 @@
 #include "core/node.h"
 #include "core/profile.h"
 #include "core/stats.h"
+#include "core/trace.h"
 #include "core/view.h"
 
 static tc_dtype working_dtype(tc_dtype dtype) { return tc_dtype_is_half(dtype) ? TC_F32 : dtype; }
@@ -114,6 +115,7 @@ static tc_status run_rows(tc_softmax_kind kind, const tc_tensor *x, const tc_ten
                           tc_loop *loop) {
     tc_device *device = tc_tensor_device(x);
     tc_status status = TC_OK;
+    TC_TRY(tc_check_untraced(softmax_names[kind], x));
     TC_TRY(tc_storage_access(x->storage, TC_ACCESS_READ, &loop->operands[1].base));
     TC_TRY(tc_storage_access(result->storage, TC_ACCESS_WRITE, &loop->operands[0].base));
     tc_stat_add(TC_STAT_OPERATORS, 1);

@@ -20,6 +20,13 @@ static uint64_t last_serial;
 void tc_storage_lock_spares(void) { pthread_mutex_lock(&spares_lock); }
 void tc_storage_unlock_spares(void) { pthread_mutex_unlock(&spares_lock); }
 
+uint64_t tc_storage_last_serial(void) {
+    tc_storage_lock_spares();
+    uint64_t serial = last_serial;
+    tc_storage_unlock_spares();
+    return serial;
+}
+
 static tc_status record_new(tc_device *device, int64_t nbytes, tc_storage **out) {
     tc_storage_lock_spares();
     tc_storage *storage = spares;
@@ -211,7 +218,6 @@ tc_status tc_storage_access(tc_storage *storage, tc_access access, char **out) {
     if (tc_captures_in_progress) TC_TRY(tc_capture_touch(storage, access));
     TC_TRY(tc_device_flush_locked(device));
     TC_TRY(tc_storage_use(storage, access != TC_ACCESS_READ));
-    if (access != TC_ACCESS_READ) storage->version++;
     if (access == TC_ACCESS_EXPORT) atomic_fetch_add(&storage->exports, 1);
     *out = storage->data;
 done:

@@ -15,6 +15,7 @@ typedef struct tc_storage {
     _Atomic uint64_t references; // users in the low half, the scheduler's pin in the high half
     atomic_int exports;          // foreign memory counts as one for good
     uint64_t version;            // advances when a write is recorded
+    uint64_t variable;           // see core/trace.h
     uint64_t readers, writers;   // the queued nodes that do, one bit for each
     tc_usage written, used;      // the last write; and that with the reads since
     tc_device *courier;          // for pinned memory, the GPU whose streams those two name
@@ -38,6 +39,8 @@ TC_CHECKED tc_storage_new_pinned(tc_device *gpu, int64_t nbytes, tc_storage **ou
 // After this thread has begun such a copy.
 TC_CHECKED tc_storage_note_copy(tc_storage *pinned, bool writes);
 
+uint64_t tc_storage_last_serial(void);
+
 void tc_storage_retain(tc_storage *storage);
 // The same, unless it is already being destroyed.
 bool tc_storage_try_retain(tc_storage *storage);
@@ -53,7 +56,8 @@ typedef enum {
 } tc_access;
 
 // The only gate to the bytes: launches pending work, allocates, and orders this thread's stream
-// after others that use them. Waits only for copies of pinned memory.
+// after others that use them. Waits only for copies of pinned memory. Operators come by way of
+// tc_tensor_access.
 TC_CHECKED tc_storage_access(tc_storage *storage, tc_access access, char **out);
 void tc_storage_end_export(tc_storage *storage);
 

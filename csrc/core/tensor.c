@@ -1,5 +1,7 @@
 #include "core/tensor.h"
 
+#include "core/trace.h"
+
 tc_status tc_tensor_new_ordered(tc_device *device, tc_dtype dtype, int ndim, const int64_t *shape,
                                 const int *order, tc_tensor *out) {
     int64_t nbytes = 0;
@@ -10,6 +12,7 @@ tc_status tc_tensor_new_ordered(tc_device *device, tc_dtype dtype, int ndim, con
     out->dtype = dtype;
     out->ndim = ndim;
     out->readonly = false;
+    out->variable = 0;
     int64_t stride = 1;
     for (int place = ndim - 1; place >= 0; place--) {
         int axis = order ? order[place] : place;
@@ -103,7 +106,12 @@ bool tc_tensor_may_overlap(const tc_tensor *a, const tc_tensor *b) {
 }
 
 tc_status tc_tensor_access(const tc_tensor *tensor, tc_access access, char **out) {
-    tc_status status = tc_storage_access(tensor->storage, access, out);
-    if (status == TC_OK) *out += tensor->offset;
+    tc_status status = TC_OK;
+    TC_TRY(tc_check_untraced(NULL, tensor));
+    TC_TRY(tc_storage_access(tensor->storage, access, out));
+    *out += tensor->offset;
+    if (access == TC_ACCESS_WRITE || (access == TC_ACCESS_EXPORT && !tensor->readonly))
+        tensor->storage->version++;
+done:
     return status;
 }

@@ -14,6 +14,7 @@ typedef struct {
     tc_dtype dtype;
     int ndim;
     bool readonly;
+    uint64_t variable; // see core/trace.h
     int64_t shape[TC_MAX_DIMS];
     int64_t strides[TC_MAX_DIMS]; // in elements
 } tc_tensor;

@@ -4,6 +4,7 @@
 #include "core/chain.h"
 #include "core/profile.h"
 #include "core/stats.h"
+#include "core/trace.h"
 
 // Copies the bytes of a dense tensor as they lie.
 static tc_status read_dense(const char *name, const tc_tensor *x, void *host) {
@@ -27,9 +28,11 @@ done:
 }
 
 tc_status tc_read(const char *name, const tc_tensor *x, void *host) {
+    tc_status status = tc_check_untraced(name, x);
+    if (status != TC_OK) return status;
     if (tc_tensor_is_contiguous(x)) return read_dense(name, x, host);
     tc_tensor packed;
-    tc_status status = tc_cast_contiguous(x, x->dtype, &packed);
+    status = tc_cast_contiguous(x, x->dtype, &packed);
     if (status != TC_OK) return status;
     status = read_dense(name, &packed, host);
     tc_tensor_clear(&packed);

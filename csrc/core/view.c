@@ -14,6 +14,7 @@ static void begin_view(const tc_tensor *x, tc_tensor *view) {
     view->offset = x->offset;
     view->dtype = x->dtype;
     view->readonly = x->readonly;
+    view->variable = x->variable;
     view->ndim = 0;
 }
 

@@ -188,19 +188,29 @@ if TYPE_CHECKING:
         fft as fft,
         linalg as linalg,
         nn as nn,
+        optim as optim,
         random as random,
         sparse as sparse,
         special as special,
+    )
+    from tinycuda._gradients import (
+        custom_vjp as custom_vjp,
+        grad as grad,
+        stop_gradient as stop_gradient,
+        value_and_grad as value_and_grad,
     )
     from tinycuda._kernels import atomic_add as atomic_add, index as index, kernel as kernel
 else:
     del TYPE_CHECKING
 
     # Imported on first use. ml_dtypes alone takes several times as long as tinycuda does.
-    _SUBMODULES = ("fft", "linalg", "nn", "random", "sparse", "special")
+    _SUBMODULES = ("fft", "linalg", "nn", "optim", "random", "sparse", "special")
     _HOMES = {
         "bfloat16": "ml_dtypes",
         **dict.fromkeys(("atomic_add", "index", "kernel"), "tinycuda._kernels"),
+        **dict.fromkeys(
+            ("custom_vjp", "grad", "stop_gradient", "value_and_grad"), "tinycuda._gradients"
+        ),
     }
     _LAZY = (*_SUBMODULES, *_HOMES)
 

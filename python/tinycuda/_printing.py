@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tinycuda._core import Tensor, concat
+from tinycuda._core import Tensor, _alias, concat
 
 
 def _edges(x: Tensor, edge: int, first_axis: int = 0) -> Tensor:
@@ -20,6 +20,7 @@ def _edges(x: Tensor, edge: int, first_axis: int = 0) -> Tensor:
 
 def _text(x: Tensor, **options: Any) -> tuple[str, bool]:
     """The values, and whether some are left out. Only those that are shown leave the device."""
+    x = _alias(x)  # a constant, so that a traced tensor prints too
     settings = np.get_printoptions()
     shortened = x.size > settings["threshold"]
     if shortened:
@@ -41,7 +42,7 @@ def to_repr(x: Tensor) -> str:
 
 
 def to_str(x: Tensor) -> str:
-    return str(x.numpy()) if x.ndim == 0 else _text(x)[0]
+    return str(_alias(x).numpy()) if x.ndim == 0 else _text(x)[0]
 
 
 def to_format(x: Tensor, spec: str) -> str:
@@ -49,7 +50,7 @@ def to_format(x: Tensor, spec: str) -> str:
         return to_str(x)
     if x.ndim > 0:
         raise TypeError(f"format: {spec!r} needs a 0-d tensor, but the shape is {x.shape}")
-    return format(x.item(), spec)
+    return format(_alias(x).item(), spec)
 
 
 def to_rounded(x: Tensor, ndigits: int | None = None) -> int | Tensor:

@@ -35,3 +35,28 @@ def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:
 
 def unflatten(leaves: Iterable[Any], structure: Structure) -> Any:
     return _put_together(structure, iter(leaves))
+
+
+def flatten_like(what: str, tree: Any, structure: Structure) -> list[Any]:
+    """The leaves of a tree that should have that structure, whatever the order of its keys.
+
+    None stands for a branch of Nones.
+    """
+    if structure is None:
+        return [tree]
+    _, keys, children = structure
+    if tree is None:
+        items = [None] * len(children)
+    elif keys is not None and isinstance(tree, dict) and tree.keys() == set(keys):
+        items = [tree[key] for key in keys]
+    elif keys is None and isinstance(tree, list | tuple) and len(tree) == len(children):
+        items = list(tree)
+    else:
+        expected = f"{len(children)} items" if keys is None else f"the keys {list(keys)}"
+        found = f"a {type(tree).__name__}"
+        if isinstance(tree, dict | list | tuple):
+            found = f"the keys {list(tree)}" if isinstance(tree, dict) else f"{len(tree)} items"
+        raise ValueError(f"{what} are nested wrongly: expected {expected}, got {found}")
+    return [
+        leaf for pair in zip(items, children, strict=True) for leaf in flatten_like(what, *pair)
+    ]

@@ -1,0 +1,68 @@
+"""How users take a gradient into their own hands."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from tinycuda import _core
+from tinycuda._core import Tensor
+from tinycuda._tracing import Backward, is_differentiable, is_traced, primitive
+from tinycuda._trees import flatten, flatten_like, unflatten
+
+_T = TypeVar("_T")
+
+
+def stop_gradient(x: _T, /) -> _T:
+    """A read-only view that no gradient passes through; for nested tensors, one of each."""
+    leaves, structure = flatten(x)
+    views: _T = unflatten([_core._alias(v) if type(v) is Tensor else v for v in leaves], structure)
+    return views
+
+
+def custom_vjp(fn: Callable[..., Tensor], backward: Callable[..., Any]) -> Callable[..., Tensor]:
+    """`fn`, with `backward(inputs, output, output_grad)` as its gradient rule.
+
+    `inputs` is the tuple of the arguments, which are positional, and `backward` returns a gradient
+    or None for each. Nothing in `fn` is traced, so it may launch kernels and use other libraries.
+    """
+    for function in (fn, backward):
+        if not callable(function):
+            raise TypeError(f"custom_vjp: expected a function, got {type(function).__name__}")
+    name = str(getattr(fn, "__name__", type(fn).__name__))
+
+    @functools.wraps(fn)
+    def call(*args: Any) -> Tensor:
+        leaves, structure = flatten(args)
+        if not is_traced(*leaves):
+            return fn(*args)
+
+        def rule(gradient: Tensor, wanted: Sequence[bool], *saved: Any) -> list[Tensor | None]:
+            output, *inputs = stop_gradient(saved)
+            # Kernels expect a plain layout, and other gradients may share this one's memory.
+            gradient = stop_gradient(_core.ascontiguousarray(gradient).reshape(gradient.shape))
+            given = backward(unflatten(inputs, structure), output, gradient)
+            gradients = flatten_like(
+                f"custom_vjp: the gradients of {name}",
+                (given,) if type(given) is Tensor else given,
+                structure,
+            )
+            for each, is_wanted in zip(gradients, wanted, strict=True):
+                is_valid = each is None or (type(each) is Tensor and is_differentiable(each))
+                if is_wanted and not is_valid:
+                    raise TypeError(
+                        f"custom_vjp: a gradient of {name} must be a tensor of real floats or "
+                        f"None, not {getattr(each, 'dtype', '')} {type(each).__name__}"
+                    )
+            return gradients
+
+        def forward() -> tuple[Tensor, list[Any], Backward]:
+            output = fn(*stop_gradient(args))
+            if type(output) is not Tensor:
+                raise TypeError(
+                    f"custom_vjp: {name} must return one tensor, not a {type(output).__name__}"
+                )
+            return output, [output, *leaves], rule
+
+        return primitive(name, leaves, forward)
+
+    return call

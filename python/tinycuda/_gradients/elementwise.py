@@ -1,0 +1,166 @@
+"""The gradients of the rows of the operator table, and of casts and assignments."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tinycuda as tc
+from tinycuda._composing import cast, working_dtype
+from tinycuda._core import Tensor
+from tinycuda._tracing import carries_gradient, part_of, record
+
+_ROOT_PI, _ROOT_TWO_PI = math.sqrt(math.pi), math.sqrt(2 * math.pi)
+
+
+def _like(g: Tensor, value: Any) -> Tensor:
+    """A number alone in a function would become a float64 on the default device."""
+    return value if type(value) is Tensor else tc.full((), value, g.dtype, device=g.device)
+
+
+def _power_base(g: Tensor, a: Tensor, b: Any) -> Tensor:
+    if type(b) is Tensor:
+        return tc.where(b == 0, 0, g * b * a ** (b - 1))
+    return g * b * (a * a if b == 3 else a ** (b - 1)) if b else tc.zeros_like(g)
+
+
+def _power_exponent(g: Tensor, a: Any, b: Tensor, y: Tensor) -> Tensor:
+    a = _like(g, a)
+    return tc.where((a == 0) & (b >= 0), 0, g * y * tc.log(a))
+
+
+def _share(g: Tensor, winner: Any, loser: Any) -> Tensor:
+    """Equals get half each."""
+    return tc.where(winner < loser, 0, tc.where(winner == loser, g / 2, g))
+
+
+def _over_norm(g: Tensor, a: Any, norm: Tensor) -> Tensor:
+    return tc.where(norm == 0, 0, g * (a / norm))
+
+
+def _angle(g: Tensor, a: Any, b: Any) -> Tensor:
+    norm = tc.hypot(a, b)
+    return _over_norm(g / norm, b, norm)
+
+
+def _digamma(x: Tensor) -> Tensor:
+    """Reflects to the positive side, steps up by ten, and uses the asymptotic series there."""
+    x = cast(x, tc.float64)
+    z = tc.where(x > 0, x, 1 - x)
+    steps = sum(1 / (z + i) for i in range(10))
+    z = z + 10
+    series: Any = 0
+    for coefficient in (1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12):
+        series = (series + coefficient) / (z * z)
+    value = tc.log(z) - 0.5 / z - series - steps
+    return tc.where(x > 0, value, value - math.pi / tc.tan(math.pi * (x - tc.round(x))))
+
+
+# For each operand, its gradient from that of the result, g; or None, where that is zero. The other
+# parameters say what the tape must keep: the operands a, b and c, which may be Python numbers if
+# they are not the one in question, and the result y.
+Partial = Callable[..., Any]
+RULES: dict[str, tuple[Partial | None, ...]] = {
+    "abs": (lambda g, a: g * tc.sign(a),),
+    "acos": (lambda g, a: -g / tc.sqrt((1 - a) * (1 + a)),),
+    "acosh": (lambda g, a: g / (tc.sqrt(a - 1) * tc.sqrt(a + 1)),),
+    "add": (lambda g: g, lambda g: g),
+    "asin": (lambda g, a: g / tc.sqrt((1 - a) * (1 + a)),),
+    "asinh": (lambda g, a: g / tc.hypot(a, 1),),
+    "atan": (lambda g, a: g / (1 + a * a),),
+    "atan2": (_angle, lambda g, a, b: -_angle(g, b, a)),
+    "atanh": (lambda g, a: g / ((1 - a) * (1 + a)),),
+    "cast": (lambda g: g,),
+    "ceil": (None,),
+    "clip": (
+        lambda g, a, b, c: tc.where((a >= b) & (a <= c), g, 0),
+        lambda g, a, b, c: tc.where((a < b) & (b <= c), g, 0),
+        lambda g, a, b, c: tc.where((a > c) | (b > c), g, 0),
+    ),
+    "conj": (lambda g: g,),
+    "copysign": (lambda g, a, y: g * tc.sign(a) * tc.sign(y), None),
+    "cos": (lambda g, a: -g * tc.sin(a),),
+    "cosh": (lambda g, a: g * tc.sinh(a),),
+    "divide": (lambda g, b: g / b, lambda g, a, b: -g * (a / b / b)),
+    "exp": (lambda g, y: g * y,),
+    "expm1": (lambda g, a: g * tc.exp(a),),
+    "floor": (None,),
+    "floor_divide": (None, None),
+    "hypot": (lambda g, a, y: _over_norm(g, a, y), lambda g, b, y: _over_norm(g, b, y)),
+    "log": (lambda g, a: g / a,),
+    "log10": (lambda g, a: g / (a * math.log(10)),),
+    "log1p": (lambda g, a: g / (1 + a),),
+    "log2": (lambda g, a: g / (a * math.log(2)),),
+    "logaddexp": (lambda g, a, b: g * tc.sigmoid(a - b), lambda g, a, b: g * tc.sigmoid(b - a)),
+    "maximum": (lambda g, a, b: _share(g, a, b), lambda g, a, b: _share(g, b, a)),
+    "minimum": (lambda g, a, b: _share(g, b, a), lambda g, a, b: _share(g, a, b)),
+    "multiply": (lambda g, b: g * b, lambda g, a: g * a),
+    "negative": (lambda g: -g,),
+    "nextafter": (lambda g: g, None),
+    "positive": (lambda g: g,),
+    "pow": (_power_base, _power_exponent),
+    "reciprocal": (lambda g, y: -g * y * y,),
+    "relu": (lambda g, y: tc.where(y <= 0, 0, g),),
+    "remainder": (lambda g: g, lambda g, a, b: -g * (a // b)),
+    "round": (None,),
+    "sigmoid": (lambda g, y: g * y * (1 - y),),
+    "sign": (None,),
+    "sin": (lambda g, a: g * tc.cos(a),),
+    "sinh": (lambda g, a: g * tc.cosh(a),),
+    "sqrt": (lambda g, y: g / (2 * y),),
+    "square": (lambda g, a: g * (2 * a),),
+    "subtract": (lambda g: g, lambda g: -g),
+    "tan": (lambda g, y: g * (1 + y * y),),
+    "tanh": (lambda g, y: g * (1 - y * y),),
+    "trunc": (None,),
+    "where": (None, lambda g, a: tc.where(a, g, 0), lambda g, a: tc.where(a, 0, g)),
+    "erf": (lambda g, a: g * tc.exp(-a * a) * (2 / _ROOT_PI),),
+    "erfc": (lambda g, a: g * tc.exp(-a * a) * (-2 / _ROOT_PI),),
+    "erfinv": (lambda g, y: g * tc.exp(y * y) * (_ROOT_PI / 2),),
+    "expit": (lambda g, y: g * y * (1 - y),),
+    "gammaln": (lambda g, a: g * _digamma(a),),
+    "logit": (lambda g, a: g / (a * (1 - a)),),
+    "ndtr": (lambda g, a: g * tc.exp(a * a * -0.5) / _ROOT_TWO_PI,),
+    "ndtri": (lambda g, y: g * tc.exp(y * y * 0.5) * _ROOT_TWO_PI,),
+    "xlogy": (
+        lambda g, a, b: tc.where((a == 0) & (b <= 0), 0, g * tc.log(_like(g, b))),
+        lambda g, a, b: tc.where(_like(g, a) == 0, 0, g * a / b),
+    ),
+}
+# These round at most once, so half types need not go through float32.
+_SHORT = {"add", "cast", "exp", "multiply", "negative", "positive", "relu", "subtract", "where"}
+
+
+def widen(x: Any) -> Any:
+    return cast(x, working_dtype(x.dtype)) if type(x) is Tensor else x
+
+
+def _needs(partial: Partial) -> tuple[str, ...]:
+    return partial.__code__.co_varnames[1 : partial.__code__.co_argcount]
+
+
+@functools.cache
+def _plan(name: str, traced: tuple[bool, ...]) -> tuple[list[int], Partial | None]:
+    """The positions of what to save, with the result first, and the rule; None for a constant."""
+    partials = [p if is_traced else None for p, is_traced in zip(RULES[name], traced, strict=True)]
+    letters = sorted({letter for partial in partials if partial for letter in _needs(partial)})
+
+    def backward(g: Tensor, wanted: Sequence[bool], *saved: Any) -> list[Tensor | None]:
+        if name not in _SHORT:
+            g, saved = widen(g), tuple(map(widen, saved))
+        known = dict(zip(letters, saved, strict=True))
+        return [p and p(g, *[known[letter] for letter in _needs(p)]) for p in partials]
+
+    return ["yabc".index(letter) for letter in letters], backward if any(partials) else None
+
+
+def elementwise(name: str, operands: tuple[Any, ...]) -> None:
+    """For a node that is about to be submitted. The first operand is its result."""
+    result = operands[0]
+    overwritten, *inputs = [part_of(name, x) for x in operands]
+    positions: list[int] = []
+    backward = None
+    if any(inputs) and carries_gradient(name, result):
+        positions, backward = _plan(name, tuple(map(bool, inputs)))
+    if backward or overwritten:
+        record(name, result, inputs, backward, [operands[i] for i in positions], is_written=False)

@@ -1,0 +1,112 @@
+"""The gradients of reductions, statistics and scans."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import tinycuda as tc
+from tinycuda import _core
+from tinycuda._composing import cast, deliver
+from tinycuda._core import Tensor
+from tinycuda._gradients.elementwise import widen
+from tinycuda._tracing import Backward, carries_gradient, part_of, primitive, record
+
+
+def _shifted(x: Tensor, by: int, fill: float) -> Tensor:
+    """x[..., i - by], with `fill` where there is none."""
+    padding = tc.full((*x.shape[:-1], abs(by)), fill, x.dtype, device=x.device)
+    return tc.concat([padding, x[..., :-by]] if by > 0 else [x[..., -by:], padding], -1)
+
+
+def _product_of_others(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+    """Without a division, which zeros and underflow would spoil."""
+    last = tuple(range(-len(axes), 0))
+    moved = tc.moveaxis(x, axes, last)
+    rows = moved.reshape(*moved.shape[: x.ndim - len(axes)], -1)
+    before = _shifted(rows, 1, 1).cumprod(-1)
+    after = _shifted(rows, -1, 1)[..., ::-1].cumprod(-1)[..., ::-1]
+    return tc.moveaxis((before * after).reshape(moved.shape), last, axes)
+
+
+def reduction(name: str, operands: tuple[Tensor, Tensor]) -> None:
+    """For a node that is about to be submitted, with a new result that keeps the reduced axes."""
+    result, x = operands
+    part = part_of(name, x)
+    if part is None or not carries_gradient(name, result):
+        return
+    shape, count = x.shape, x.size // result.size
+    axes = tuple([axis for axis, n in enumerate(result.shape) if n != shape[axis]])
+
+    def backward(g: Tensor, wanted: Sequence[bool], *saved: Tensor) -> list[Tensor]:
+        if name in ("sum", "mean"):
+            return [tc.broadcast_to(g if name == "sum" else cast(widen(g) / count, g.dtype), shape)]
+        if name == "prod":
+            return [g * _product_of_others(widen(saved[0]), axes)]
+        x, extreme = saved
+        chosen, g = (x == extreme) | tc.isnan(x), widen(g)  # equals share it
+        return [tc.where(chosen, g / chosen.sum(axes, g.dtype, keepdims=True), 0)]
+
+    saved = {"sum": (), "mean": (), "prod": (x,), "max": (x, result), "min": (x, result)}[name]
+    record(name, result, [part], backward, saved, is_written=False)
+
+
+def statistic(
+    name: str,
+    x: Tensor,
+    mask: int,
+    keepdims: bool,
+    dtype: Any,
+    correction: float,
+    out: Tensor | None,
+) -> Tensor:
+    axes = tuple([axis for axis in range(x.ndim) if mask >> axis & 1])
+    kept_shape = [1 if axis in axes else n for axis, n in enumerate(x.shape)]
+    freedom = max(math.prod(x.shape[axis] for axis in axes) - correction, 0)
+
+    def backward(g: Tensor, wanted: Sequence[bool], saved: Tensor) -> list[Tensor]:
+        g, saved = widen(g), widen(saved)
+        if name == "softmax":
+            return [saved * (g - (g * saved).sum(axes, keepdims=True))]
+        if name == "log_softmax":
+            return [g - tc.exp(saved) * g.sum(axes, keepdims=True)]
+        g = g.reshape(kept_shape)
+        if name == "logsumexp":
+            return [g * tc.softmax(saved, axes)]
+        centred = saved - saved.mean(axes, keepdims=True)
+        if name == "var":
+            return [2 * g * centred / freedom]
+        deviation = tc.sqrt((centred * centred).sum(axes, keepdims=True) / freedom)
+        return [tc.where(deviation == 0, 0, g * (centred / deviation) / freedom)]
+
+    def forward() -> tuple[Tensor, list[Tensor], Backward]:
+        function, values = getattr(_core, name), _core._alias(x)
+        if name.endswith("softmax"):
+            y = function(values, axes)
+            return y, [y], backward
+        options = {} if name == "logsumexp" else {"dtype": dtype, "correction": correction}
+        return function(values, axes, keepdims=bool(keepdims), **options), [x], backward
+
+    return deliver(name, primitive(name, [x], forward), out)
+
+
+def _running_product_gradient(g: Tensor, x: Tensor) -> Tensor:
+    """Along the last axis. Solves s[i] = g[i] + x[i + 1] * s[i + 1] by doubling, with no division."""
+    factor, reach = _shifted(x, -1, 0), 1
+    while reach < x.shape[-1]:
+        g, factor = g + factor * _shifted(g, -reach, 0), factor * _shifted(factor, -reach, 0)
+        reach *= 2
+    return g * _shifted(x, 1, 1).cumprod(-1)
+
+
+def scan(x: Tensor, multiplies: bool, axis: int, dtype: Any) -> Tensor:
+    def backward(g: Tensor, wanted: Sequence[bool], *saved: Tensor) -> list[Tensor]:
+        if not multiplies:
+            return [tc.flip(tc.flip(g, axis).cumsum(axis), axis)]
+        rows = [widen(each).swapaxes(axis, -1) for each in (g, *saved)]
+        return [_running_product_gradient(*rows).swapaxes(axis, -1)]
+
+    def forward() -> tuple[Tensor, list[Tensor], Backward]:
+        y = _core._scan(_core._alias(x), multiplies, axis, dtype)
+        return y, [x] if multiplies else [], backward
+
+    return primitive("cumprod" if multiplies else "cumsum", [x], forward)

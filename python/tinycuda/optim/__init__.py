@@ -1,0 +1,5 @@
+"""Optimisers with PyTorch's arguments and arithmetic, over nested dicts, lists and tuples."""
+
+from tinycuda.optim._optimisers import SGD, AdamW
+
+__all__ = ["SGD", "AdamW"]
