@@ -4,6 +4,7 @@
 #include "binding/device.h"
 #include "binding/operands.h"
 #include "binding/tensor.h"
+#include "binding/tracing.h"
 #include "core/promote.h"
 
 static PyObject *run(const char *name, tc_op op, const tc_arg *args, PyObject *out) {
@@ -24,8 +25,15 @@ static PyObject *convert_and_run(const char *name, tc_op op, PyObject *const *op
     tc_arg args[TC_MAX_ARITY];
     PyObject *owners[TC_MAX_ARITY] = {0};
     bool ok = true;
-    for (int i = 0; ok && i < arity; i++)
-        ok = tcpy_read_operand(name, operands[i], device, &args[i], &owners[i]);
+    for (int i = 0; ok && i < arity; i++) {
+        if (tcpy_is_tensor(operands[i]) && tcpy_is_traced_scalar(operands[i])) {
+            owners[i] = tcpy_convert(name, operands[i], TC_DTYPE_NONE, device, TC_COPY_IF_NEEDED);
+            ok = owners[i] != NULL;
+            if (ok) args[i] = tc_arg_tensor(tcpy_tensor_get(owners[i]));
+        } else {
+            ok = tcpy_read_operand(name, operands[i], device, &args[i], &owners[i]);
+        }
+    }
     PyObject *result = ok ? run(name, op, args, out) : NULL;
     for (int i = 0; i < arity; i++)
         Py_XDECREF(owners[i]);
@@ -42,7 +50,7 @@ PyObject *tcpy_apply(const char *name, tc_op op, PyObject *const *operands, PyOb
     tc_arg args[TC_MAX_ARITY];
     bool has_tensor = false;
     for (int i = 0; i < tc_ops[op].arity; i++) {
-        if (tcpy_is_tensor(operands[i])) {
+        if (tcpy_is_tensor(operands[i]) && !tcpy_is_traced_scalar(operands[i])) {
             args[i] = tc_arg_tensor(tcpy_tensor_get(operands[i]));
             has_tensor = true;
         } else if (!tcpy_is_scalar(operands[i])) {

@@ -3,6 +3,7 @@
 #include "binding/arguments.h"
 #include "binding/dtypes.h"
 #include "binding/tensor.h"
+#include "binding/tracing.h"
 
 bool tcpy_is_scalar(PyObject *object) {
     return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
@@ -132,7 +133,8 @@ static PyObject *assignable(const char *name, const tc_tensor *target, PyObject 
     PyObject *tensor = tcpy_as_tensor(name, value, device);
     if (!tensor) return NULL;
     const tc_tensor *source = tcpy_tensor_get(tensor);
-    if (tc_tensor_device(source) != tc_cpu || source->ndim == 0) return tensor;
+    if (tc_tensor_device(source) != tc_cpu || (source->ndim == 0 && !tcpy_is_traced_scalar(tensor)))
+        return tensor;
     PyObject *moved = tcpy_convert(name, tensor, TC_DTYPE_NONE, device, TC_COPY_IF_NEEDED);
     Py_DECREF(tensor);
     return moved;

@@ -10,3 +10,9 @@ extern PyObject *tcpy_hook;
 
 // Takes a Tensor.
 static inline bool tcpy_may_be_traced(PyObject *x) { return tc_may_be_traced(tcpy_tensor_get(x)); }
+
+// A 0-d CPU tensor joins a GPU's tensors as a plain number, unless that would lose its gradient.
+static inline bool tcpy_is_traced_scalar(PyObject *object) {
+    const tc_tensor *x = tcpy_tensor_get(object);
+    return tc_may_be_traced(x) && x->ndim == 0 && tc_tensor_device(x) == tc_cpu;
+}

@@ -4,12 +4,22 @@ A view of the storage is the same view of its gradient. So no view needs a rule,
 one view is seen through all others.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tinycuda import _core
 from tinycuda._core import Device, Tensor
+
+
+def _is_packed(axes: list[tuple[int, int]], size: int) -> bool:
+    covered = 1
+    for stride, extent in axes:
+        if stride != covered:
+            return False
+        covered *= extent
+    return covered == size
 
 
 class Place(NamedTuple):
@@ -29,14 +39,13 @@ class Place(NamedTuple):
         """The axes, slowest first."""
         return sorted(range(len(self.shape)), key=lambda axis: -abs(self.strides[axis]))
 
+    def axes(self) -> list[tuple[int, int]]:
+        """The stride and extent of those that matter, fastest first."""
+        return sorted([axis for axis in zip(self.strides, self.shape, strict=True) if axis[1] != 1])
+
     def covers(self, size: int) -> bool:
         """Whether it has each of the first `size` elements once, with no axis reversed."""
-        covered = 1
-        for stride, extent in sorted(zip(self.strides, self.shape, strict=True)):
-            if extent != 1 and stride != covered:
-                return False
-            covered *= extent
-        return covered == size and self.offset == 0
+        return self.offset == 0 and _is_packed(self.axes(), size)
 
     def overlapping_axis(self) -> int | None:
         """The shorter of two axes that may reach the same element, as a sliding window's do."""
@@ -73,11 +82,13 @@ def _rearrange(values: Tensor, source: Place, target: Place) -> Tensor:
 
 def _are_tiles(places: list[Place], size: int) -> bool:
     """Whether they are the equal parts of a split, which leave no element out."""
-    first, *others = sorted(places)
-    step = others[0].offset - first.offset if others else 0
-    if others != [first._replace(offset=first.offset + step * i) for i in range(1, len(places))]:
+    offsets = sorted(place.offset for place in places)
+    forms = {tuple(place.axes()) for place in places}
+    steps = {after - before for before, after in itertools.pairwise(offsets)}
+    if len(forms) != 1 or len(steps) > 1:
         return False
-    return Place(first.offset, (len(places), *first.shape), (step, *first.strides)).covers(size)
+    axes = [*forms.pop(), *[(step, len(places)) for step in steps]]
+    return offsets[0] == 0 and _is_packed(sorted(axes), size)
 
 
 class Adjoint:

@@ -5,8 +5,10 @@ an entry for each write to a variable. Views need none: they are places in the s
 """
 
 import itertools
+import sys
 import threading
 from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import NamedTuple, TypeAlias
 
 from tinycuda import _core
@@ -68,6 +70,8 @@ class _Thread(threading.local):
     exempt: frozenset[int] = frozenset()
 
 
+_OWN_MODULES = ("tinycuda._tracing", "tinycuda._gradients")
+
 this_thread = _Thread()
 _numbers = itertools.count(1)
 _live: dict[int, tuple[Tape, Adjoint]] = {}  # of all threads
@@ -85,6 +89,21 @@ def is_differentiable(x: Tensor) -> bool:
     return x.dtype.kind in "fV" and x.itemsize > 1  # bfloat16's kind is V
 
 
+def blame(name: str) -> str:
+    """For messages: the package's function that the user called, if `name` is only a step of it."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith(_OWN_MODULES):
+        frame = frame.f_back
+    while frame and (module := frame.f_globals.get("__name__", "")).startswith("tinycuda."):
+        if module.startswith((*_OWN_MODULES, "tinycuda._graphs")):
+            break
+        name = frame.f_code.co_name
+        if name.startswith("_"):  # a kernel knows its own
+            name = getattr(frame.f_locals.get("self"), "__name__", module.split(".")[1].lstrip("_"))
+        frame = frame.f_back
+    return name
+
+
 def part_of(name: str, x: object) -> Part | None:
     """None for a constant."""
     if type(x) is not Tensor:
@@ -100,9 +119,9 @@ def part_of(name: str, x: object) -> Part | None:
             "stop_gradient"
         )
     if x.dtype != adjoint.dtype:
-        raise TypeError(
-            f"grad: {name} got a view of a traced {adjoint.dtype} tensor as {x.dtype}, which has "
-            "no gradient; use astype or stop_gradient"
+        raise RuntimeError(
+            f"grad: {blame(name)} has no gradient rule for a view of a traced {adjoint.dtype} "
+            f"tensor as {x.dtype}; use astype, stop_gradient or custom_vjp"
         )
     return Part(adjoint, Place.of(x, offset - adjoint.start))
 
@@ -114,10 +133,13 @@ def is_traced(*values: object) -> bool:
 
 def carries_gradient(name: str, result: Tensor) -> bool:
     """False for integers and bools."""
-    if result.dtype.kind in "biu" or is_differentiable(result):
-        return result.dtype.kind not in "biu"
+    if result.dtype.kind in "biu":
+        return False
+    if is_differentiable(result):
+        return True
     raise TypeError(
-        f"grad: {name} gives {result.dtype}, but gradients need real floats of 16 bits or more"
+        f"grad: {blame(name)} gives {result.dtype}, but a gradient passes only through real floats "
+        "of 16 bits or more; use stop_gradient or custom_vjp"
     )
 
 
@@ -167,11 +189,13 @@ def record(
     tape.entries.append(Entry(name, part, is_first, inputs, backward, kept, versions))
 
 
-def primitive(name: str, inputs: Sequence[Tensor | None], forward: Forward) -> Tensor:
+def primitive(
+    name: str, inputs: Sequence[Tensor | None], forward: Forward, *, exempts: bool = True
+) -> Tensor:
     """Calls `forward` with tracing off. It gives the output, the tensors to save, and the rule.
 
     The rule must reach tensors through its arguments alone, so that writes to them are noticed.
-    `forward` can use no traced tensor but `inputs` and their views.
+    `forward` can use no traced tensor but `inputs` and their views, and without `exempts`, none.
     """
     parts = [part_of(name, x) for x in inputs] if _live else []
     if not any(parts):
@@ -180,8 +204,10 @@ def primitive(name: str, inputs: Sequence[Tensor | None], forward: Forward) -> T
         (x, locate(x)) for x, part in zip(inputs, parts, strict=True) if part and x is not None
     ]
     tape, exempt, last_serial = this_thread.tape, this_thread.exempt, _core._last_serial()
-    this_thread.tape, this_thread.exempt = None, exempt.union([at.variable for _, at in traced])
     try:
+        this_thread.tape = None
+        if exempts:
+            this_thread.exempt = exempt.union([at.variable for _, at in traced])
         output, saved, backward = forward()
     finally:
         this_thread.tape, this_thread.exempt = tape, exempt

@@ -15,6 +15,7 @@ OWNERS = {
     "tinycuda.cuda": tc.cuda,
     "tinycuda.fusion": tc.fusion,
     "tinycuda.nn": tc.nn,
+    "tinycuda.optim": tc.optim,
     "tinycuda.linalg": tc.linalg,
     "tinycuda.fft": tc.fft,
     "tinycuda.random": tc.random,

@@ -19,6 +19,12 @@ def check_gradient(fn, *arrays, device="cpu", directions=3):
     It compares slopes along random directions, which any wrong element changes, and so costs a few
     calls for each array whatever its size. The differences are taken on `device` too.
     """
+    # The bits are the same without fusion, and a GPU would compile each group for nothing.
+    with tc.fusion.mode("auto" if device == "cpu" else "off"):
+        _check(fn, arrays, device, directions)
+
+
+def _check(fn, arrays, device, directions):
     rng = np.random.default_rng(1)
     arrays = [np.asarray(array, np.float64) for array in arrays]
 

@@ -38,8 +38,7 @@ def custom_vjp(fn: Callable[..., Tensor], backward: Callable[..., Any]) -> Calla
 
         def rule(gradient: Tensor, wanted: Sequence[bool], *saved: Any) -> list[Tensor | None]:
             output, *inputs = stop_gradient(saved)
-            # Kernels expect a plain layout, and other gradients may share this one's memory.
-            gradient = stop_gradient(_core.ascontiguousarray(gradient).reshape(gradient.shape))
+            gradient = _core.ascontiguousarray(gradient).reshape(gradient.shape)  # for kernels
             given = backward(unflatten(inputs, structure), output, gradient)
             gradients = flatten_like(
                 f"custom_vjp: the gradients of {name}",
@@ -63,6 +62,6 @@ def custom_vjp(fn: Callable[..., Tensor], backward: Callable[..., Any]) -> Calla
                 )
             return output, [output, *leaves], rule
 
-        return primitive(name, leaves, forward)
+        return primitive(name, leaves, forward, exempts=False)
 
     return call

@@ -90,7 +90,7 @@ def statistic(
 
 
 def _running_product_gradient(g: Tensor, x: Tensor) -> Tensor:
-    """Along the last axis. Solves s[i] = g[i] + x[i + 1] * s[i + 1] by doubling, with no division."""
+    """Solves s[i] = g[i] + x[i + 1] * s[i + 1] along the last axis by doubling, not dividing."""
     factor, reach = _shifted(x, -1, 0), 1
     while reach < x.shape[-1]:
         g, factor = g + factor * _shifted(g, -reach, 0), factor * _shifted(factor, -reach, 0)

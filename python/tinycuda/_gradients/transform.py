@@ -98,7 +98,8 @@ def _propagate(entry: Entry) -> None:
                 "for x += y, or use a copy"
             )
     wanted = tuple([part is not None for part in entry.inputs])
-    gradients = entry.backward(gradient, wanted, *entry.saved)
+    # Read-only, since it may be another variable's gradient too.
+    gradients = entry.backward(_core._alias(gradient), wanted, *entry.saved)
     for position, (part, each) in enumerate(zip(entry.inputs, gradients, strict=True)):
         if part is None or each is None:
             continue
@@ -193,8 +194,8 @@ def grad(
 ) -> Callable[..., Any]:
     """A function that gives the gradient of `fn`, which returns a 0-d tensor.
 
-    It is with respect to the positional argument `argnums`, or is a tuple for several, and is nested
-    as that argument is. With `has_aux`, `fn` returns `(value, aux)` and this `(gradient, aux)`.
+    It is with respect to the positional argument `argnums`, or is a tuple for several, and is
+    nested as that is. With `has_aux`, `fn` returns `(value, aux)` and this `(gradient, aux)`.
     """
     both = value_and_grad(fn, argnums, has_aux)
 

@@ -1,0 +1,123 @@
+"""Each public function either has the gradient that differences give, or refuses."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+import tinycuda as tc
+from support.gradients import check_gradient, sample
+
+MATRIX, OTHER = (sample(4, 4, low=0.1, high=0.9, seed=seed) for seed in (0, 1))
+CALLS = [
+    (lambda f, x: f(x), [MATRIX]),
+    (lambda f, x: f(x), [MATRIX[0]]),
+    (lambda f, x: f(x @ x.T + tc.eye(4)), [MATRIX]),
+    (lambda f, x: f(x, 1), [MATRIX]),
+    (lambda f, x, y: f(x, y), [MATRIX, OTHER]),
+    (lambda f, x, y: f(x, y), [MATRIX[0], OTHER[0]]),
+    (lambda f, x, y: f(x, y), [MATRIX, 0.37]),
+    (lambda f, x, y: f([x, y]), [MATRIX, OTHER]),
+    (lambda f, x, y: f(x, y, 5), [0.3, 2.0]),
+    (lambda f, x, y, z: f(x, tc.sort(y), z), list(MATRIX[:3])),
+]
+REFUSING = {
+    tc: {"arange"},
+    tc.Tensor: {"numpy"},
+    tc.special: set(),
+    tc.fft: {name for name in dir(tc.fft) if name.endswith(("fft", "fft2", "fftn"))},
+    tc.linalg: {
+        *("cholesky", "det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq", "matrix_rank"),
+        *("pinv", "qr", "slogdet", "solve", "solve_triangular", "svd", "svdvals"),
+    },
+}
+
+
+def as_vector(result):
+    if isinstance(result, tuple | list):
+        return tc.concat([as_vector(each) for each in result])
+    parts = [result.real, result.imag] if result.dtype.kind == "c" else [result]
+    return tc.concat(parts, None).astype(tc.float64)
+
+
+def refuses(function, call, arrays):
+    def fn(*tensors):
+        return as_vector(call(function, *[x * 1 for x in tensors]))
+
+    try:
+        if not tc.isfinite(fn(*map(tc.array, arrays))).all():
+            return False
+    except (TypeError, ValueError, IndexError, AttributeError):
+        return False  # it takes other arguments, or gives no tensor
+    try:
+        check_gradient(fn, *arrays, directions=1)
+    except (RuntimeError, TypeError) as error:
+        assert str(error).startswith(f"grad: {function.__name__} ")
+        return True
+    return False
+
+
+@pytest.mark.parametrize("owner", REFUSING, ids=lambda owner: owner.__name__)
+def test_a_namespace(owner):
+    left_out = (
+        "_",
+        "atomic_add",
+        "cuda",
+        "empty",
+        "index",
+        "load",
+        "pin_",
+        "save",
+        "set_",
+        "stop_gradient",
+    )
+    refusing = {
+        name
+        for name, function in inspect.getmembers(owner, callable)
+        if not name.startswith(left_out) and not inspect.isclass(function)
+        for call, arrays in CALLS
+        if refuses(function, call, arrays)
+    }
+    assert refusing == REFUSING[owner]
+
+
+def with_nans(x):
+    return x + tc.array(np.where(np.eye(4), np.nan, 0), device=x.device)
+
+
+CASES = {
+    **{
+        f"pad, {mode}": lambda x, mode=mode: tc.pad(x, ((1, 2), (6, 0)), mode)
+        for mode in ("constant", "edge", "reflect", "symmetric", "wrap")
+    },
+    **{
+        f"{name} of NaNs": lambda x, name=name: getattr(tc, name)(with_nans(x), 0)
+        for name in ("nansum", "nanmean", "nanmax", "nanmin", "nanvar", "nanstd")
+    },
+    **{
+        f"norm {order}": lambda x, order=order: tc.linalg.norm(x, order, axis=1)
+        for order in (None, 1, 3, np.inf)
+    },
+    **{
+        f"einsum {spec}": lambda x, spec=spec: tc.einsum(spec, *[x] * (spec.count(",") + 1))
+        for spec in ("ii->i", "ii", "ij,kj->ik", "ij,jk,kl->li", "ij,ij->j")
+    },
+    "nan_to_num": lambda x: tc.nan_to_num(with_nans(x)),
+    "convolve": lambda x: tc.convolve(x.ravel(), x[0]),
+    "long convolve": lambda x: tc.convolve(tc.tile(x.ravel(), 40), tc.tile(x[0], 30), "valid"),
+    "bincount": lambda x: tc.bincount(tc.array([0, 2, 2, 1], device=x.device), x[0]),
+    "histogram": lambda x: tc.histogram(x, 3, (0, 1), weights=x)[0],
+    "quantile": lambda x: tc.quantile(x, [0.2, 0.7], 1) + tc.median(x, 0),
+    "average": lambda x: tc.average(x, 0, weights=x[0]),
+    "stack": lambda x: tc.stack([x, tc.roll(x, 1, 0), tc.tril(x), tc.diag(x[0])], 1),
+    "repeat": lambda x: tc.repeat(x, [1, 0, 2, 3], 0),
+    "take": lambda x: tc.take(x, [5, 17, 1], mode="wrap"),
+    "matrix_power": lambda x: tc.linalg.matrix_power(x, 3),
+    "random": lambda x: tc.random.default_rng(0).normal(x, x[0], device=x.device),
+    "through NumPy": lambda x: np.sum(np.sin(x) * np.concatenate([x[1:], x[:1]]), axis=0),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_other_arguments(case, device):
+    check_gradient(CASES[case], MATRIX, device=device, directions=2)
