@@ -30,9 +30,10 @@ static tcpy_callable *const callable_tables[] = {
     tcpy_stream_callables,
     tcpy_graph_callables,
     tcpy_profile_callables,
+    tcpy_tracing_callables,
     tcpy_compile_callables,
     tcpy_kernel_callables,
-    NULL,
+    NULL, // the end
 };
 
 static const PyType_Slot *const slot_tables[] = {
