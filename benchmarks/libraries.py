@@ -17,17 +17,23 @@ from benchmarks.workloads import Array, Namespace, Workload, softmax
 Program = Callable[..., Array]
 
 COMMON_NAMES = (
+    "arcsin",
     "argmax",
     "argmin",
+    "clip",
+    "cos",
     "exp",
     "fft",
     "linalg",
     "log",
     "max",
     "mean",
+    "min",
+    "sin",
     "sqrt",
     "sum",
     "tanh",
+    "where",
 )
 
 
@@ -191,6 +197,7 @@ class Torch(Library):
             top_k=lambda x, k: torch.topk(x, k).values,
             ascontiguousarray=lambda x: x.contiguous(),
             max=torch.amax,
+            min=torch.amin,
             relu=torch.relu,
             sigmoid=torch.sigmoid,
             softmax=lambda x: torch.softmax(x, -1),

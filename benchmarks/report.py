@@ -19,7 +19,7 @@ def render(results: Results) -> str:
         _machine(results),
         _floors(results),
         *(_medians(results, group) for group in GROUPS),
-        _geometric_means(results),
+        *(_geometric_means(results, group) for group in ("fields", "programs")),
         _warm_up(results),
         "\n".join(_failures(results)),
     ]
@@ -82,9 +82,9 @@ def _medians(results: Results, group: str) -> str:
     return _table([f"{group} (us)", *titles, "result"], map(line, rows))
 
 
-def _geometric_means(results: Results) -> str:
-    means = "; ".join(targets.geometric_means(results))
-    return f"Geometric mean of the programs: {means}." if means else ""
+def _geometric_means(results: Results, group: str) -> str:
+    means = "; ".join(targets.geometric_means(results, group))
+    return f"Geometric mean of the {group}: {means}." if means else ""
 
 
 def _warm_up(results: Results) -> str:

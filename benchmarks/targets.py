@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from benchmarks.libraries import LIBRARIES, PEERS
 from benchmarks.schedule import Results
 from benchmarks.startup import FLOOR
-from benchmarks.workloads import PROGRAMS, WORKLOADS
+from benchmarks.workloads import GROUPS, PROGRAMS, WORKLOADS
 
 STARTUP_OVER_FLOOR = 1.2
 IMPORT_MS = 30
 LONGEST_CALL_MS = 50
-MEAN_SPEEDUPS: dict[str, dict[str, float]] = {
-    "cuda": {"compile": 1.25, "torch": 7},
-    "cpu": {"numpy": 1},
+MEAN_SPEEDUPS: dict[tuple[str, str], dict[str, float]] = {
+    ("programs", "cuda"): {"compile": 1.25, "torch": 7},
+    ("programs", "cpu"): {"numpy": 1},
+    ("fields", "cuda"): {"compile": 1.15},
 }
 
 
@@ -62,11 +63,11 @@ def warm_up(results: Results, row: str) -> Iterator[str]:
         yield at_most(ours / theirs, "x peak", 1)
 
 
-def geometric_means(results: Results) -> Iterator[str]:
+def geometric_means(results: Results, group: str) -> Iterator[str]:
     for name in results.libraries:
         speedups = [
             theirs / ours
-            for row in PROGRAMS
+            for row in GROUPS[group]
             if row in results.rows
             and (ours := results.figure(row, "tinycuda"))
             and (theirs := results.figure(row, name))
@@ -74,9 +75,9 @@ def geometric_means(results: Results) -> Iterator[str]:
         if name == "tinycuda" or not speedups:
             continue
         mean, unit = statistics.geometric_mean(speedups), f"x {LIBRARIES[name].title}"
-        if len(speedups) < len(PROGRAMS):
-            yield f"{mean:.2f}{unit} (only {len(speedups)} of {len(PROGRAMS)} programs)"
-        elif target := MEAN_SPEEDUPS[results.device].get(name):
+        if len(speedups) < len(GROUPS[group]):
+            yield f"{mean:.2f}{unit} (only {len(speedups)} of {len(GROUPS[group])})"
+        elif target := MEAN_SPEEDUPS.get((group, results.device), {}).get(name):
             yield at_least(mean, unit, target)
         else:
             yield f"{mean:.2f}{unit}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from benchmarks import kernels, networks
+from benchmarks import fields, kernels, networks
 
 Array: TypeAlias = Any
 Namespace: TypeAlias = Any
@@ -207,6 +207,22 @@ PROGRAMS = {
     "nearest_centre": Workload(nearest, uniform((100_000, 16), (64, 16)), speedup=1, near_ties=3),
 }
 
+FIELDS = {
+    program.__name__: Workload(program, inputs)
+    for program, inputs in {
+        fields.nearest_airport: uniform(20_000, 20_000, 3000, 3000),
+        fields.gray_scott: uniform((5000, 5000), (5000, 5000), low=0),
+        fields.mixture_likelihood: [*uniform(2_000_000, 20), Input((20,), 0.5, 2)],
+        fields.neuron_currents: [Input((10**7,), -80, -45), *uniform(*[10**7] * 3, low=0)],
+        fields.climate_anomalies: uniform((730, 180, 360)),
+        fields.sharpe_ratios: uniform((20_000, 2521), low=1, high=1.1),
+        fields.shade_sphere: [*uniform((3840 * 2160, 3)), Input((3,), 0.3, 0.9)],
+        fields.tone_map: uniform((2160, 3840, 3), low=0, high=4),
+        fields.band_energy: uniform(48_000 * 1024),
+        fields.wave_in_3d: uniform(*[(300, 300, 300)] * 3),
+    }.items()
+}
+
 ARRAYS = {
     "cumsum_64M": Workload(lambda xp, x: xp.cumsum(x), uniform(64 * M, low=0), reference="float64"),
     "sort_16M": Workload(lambda xp, x: xp.sort(x), uniform(16 * M)),
@@ -319,7 +335,7 @@ NETWORKS = {
     "matmul_8k_fp8": network(networks.float8_in_tinycuda, networks.float8_in_torch, SQUARES),
 }
 
-WORKLOADS = CALLS | OPERATORS | ARRAYS | ROUTINES | KERNELS | NETWORKS | PROGRAMS
+WORKLOADS = CALLS | OPERATORS | ARRAYS | ROUTINES | KERNELS | NETWORKS | FIELDS | PROGRAMS
 GROUPS = {
     "calls": [*STARTUP, *CALLS],
     "operators": [*OPERATORS],
@@ -327,5 +343,6 @@ GROUPS = {
     "routines": [*ROUTINES],
     "kernels": [*KERNELS],
     "networks": [*NETWORKS],
+    "fields": [*FIELDS],
     "programs": [*PROGRAMS],
 }
