@@ -51,7 +51,8 @@ struct Slice {
 };
 
 template <class T>
-__global__ void __launch_bounds__(TC_BLOCK) small_matmul_kernel(const tc_matmul_plan plan) {
+__global__ void __launch_bounds__(TC_BLOCK)
+    small_matmul_kernel(const tc_matmul_plan plan, const T *bias) {
     constexpr int depth = Slice<T>::depth, pitch = Slice<T>::pitch, rows = 2, columns = 4;
     static_assert(depth >= SMALL_TILE, "a warp's tile has room for its totals");
     __shared__ alignas(16) T a_tiles[WARPS][depth * pitch];
@@ -98,7 +99,7 @@ __global__ void __launch_bounds__(TC_BLOCK) small_matmul_kernel(const tc_matmul_
     TC_UNROLL for (int other = 1; other < WARPS; other++) total += a_tiles[other][y * pitch + x];
     T *c = (T *)plan.c.data + batch * plan.c.batch_stride;
     if (row + y < plan.m && column + x < plan.n)
-        c[(row + y) * plan.c.row_stride + column + x] = total;
+        c[(row + y) * plan.c.row_stride + column + x] = bias ? total + bias[column + x] : total;
 }
 
 } // namespace tc

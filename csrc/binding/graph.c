@@ -4,6 +4,7 @@
 #include "binding/device.h"
 #include "binding/tensor.h"
 #include "core/capture.h"
+#include "core/matmul.h"
 #include "fusion/fusion.h"
 #include "gpu/devices.h"
 #include "gpu/jit.h"
@@ -68,7 +69,7 @@ static PyObject *has_started_gpu(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
 }
 
 static PyObject *describe_context(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
-    return Py_BuildValue("ii", tc_gpu_current(), tcpy_default_device_index());
+    return Py_BuildValue("iii", tc_gpu_current(), tcpy_default_device_index(), tc_tf32_is_allowed);
 }
 
 static PyObject *refuse_capture(PyObject *Py_UNUSED(module), PyObject *args) {

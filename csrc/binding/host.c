@@ -20,6 +20,12 @@ static PyObject *wrap_matrices(const tc_gemm *gemm, const tc_matrices *matrices,
     return tcpy_ndarray_wrap(matrices->data, gemm->dtype, 3, shape, strides, is_result);
 }
 
+static PyObject *multiply_and_add(const tc_gemm *gemm, PyObject *a, PyObject *b, PyObject *c) {
+    PyObject *bias =
+        tcpy_ndarray_wrap((char *)gemm->bias, gemm->dtype, 1, &gemm->n, (int64_t[]){1}, false);
+    return bias ? PyObject_CallMethod(tcpy_host, "multiply_and_add", "OOON", a, b, c, bias) : NULL;
+}
+
 static tc_status matmul(const tc_gemm *gemm) {
     PyObject *function = tc_dtype_is_half(gemm->dtype) ? numpy_half_matmul : numpy_matmul;
     PyObject *a = wrap_matrices(gemm, &gemm->a, gemm->m, gemm->k);
@@ -27,8 +33,11 @@ static tc_status matmul(const tc_gemm *gemm) {
     PyObject *c = b ? wrap_matrices(gemm, &gemm->c, gemm->m, gemm->n) : NULL;
     // Only one thread at a time can run in a context.
     PyObject *context = c ? PyObject_CallNoArgs(copy_quiet_context) : NULL;
-    PyObject *result =
-        context ? PyObject_CallMethodObjArgs(context, run_name, function, a, b, c, NULL) : NULL;
+    PyObject *result = NULL;
+    if (context)
+        result = gemm->bias
+                     ? multiply_and_add(gemm, a, b, c)
+                     : PyObject_CallMethodObjArgs(context, run_name, function, a, b, c, NULL);
     tc_status status = result ? TC_OK : TC_ERROR_HOST;
     Py_XDECREF(result);
     Py_XDECREF(context);

@@ -1,4 +1,4 @@
-// matmul and the @ operator.
+// matmul, the @ operator, and the products under tinycuda.nn.
 #include "core/matmul.h"
 #include "binding/arguments.h"
 #include "binding/operands.h"
@@ -39,6 +39,24 @@ static PyObject *inplace_matmul(PyObject *left, PyObject *right) {
     return multiply(left, right, left);
 }
 
+static PyObject *linear(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *x, *weight, *bias = NULL;
+    PyTypeObject *type = tcpy_tensor_type;
+    if (!PyArg_ParseTuple(args, "O!O!|O!", type, &x, type, &weight, type, &bias)) return NULL;
+    tc_tensor result;
+    return tcpy_wrap_steal(tc_linear(tcpy_tensor_get(x), tcpy_tensor_get(weight),
+                                     bias ? tcpy_tensor_get(bias) : NULL, &result),
+                           &result);
+}
+
+static PyObject *allow_tf32(PyObject *Py_UNUSED(module), PyObject *args) {
+    int allowed = 0;
+    if (!PyArg_ParseTuple(args, "p", &allowed)) return NULL;
+    bool before = tc_tf32_is_allowed;
+    tc_tf32_is_allowed = allowed;
+    return PyBool_FromLong(before);
+}
+
 const PyType_Slot tcpy_matmul_slots[] = {
     {Py_nb_matrix_multiply, binary_matmul},
     {Py_nb_inplace_matrix_multiply, inplace_matmul},
@@ -48,5 +66,7 @@ const PyType_Slot tcpy_matmul_slots[] = {
 tcpy_callable tcpy_matmul_callables[] = {
     TCPY_FUNCTION("matmul", matmul, "x1, x2, /, out=None",
                   "Matrix product, x1 @ x2. Axes before the last two broadcast."),
+    TCPY_PRIVATE("_linear", linear, "x @ weight.T, plus the bias if there is one."),
+    TCPY_PRIVATE("_allow_tf32", allow_tf32, "For this thread. Returns the setting before."),
     {{0}, false},
 };

@@ -25,7 +25,12 @@ typedef struct {
     tc_dtype dtype;
     int64_t batch, m, n, k;
     tc_matrices a, b, c;
+    // NULL, or n elements that are added to each row before it is rounded. Only for one product of
+    // floats with n > 1 and k > 1, and aligned to TC_BIAS_ALIGNMENT.
+    const char *bias;
 } tc_gemm;
+
+enum { TC_BIAS_ALIGNMENT = 16 };
 
 typedef enum { TC_SOFTMAX, TC_LOG_SOFTMAX, TC_LOGSUMEXP } tc_softmax_kind;
 

@@ -10,6 +10,8 @@
 // copying the operands into one batch is cheaper.
 enum { FEW_CALLS = 8, AMPLE_WORK = 1 << 27, SMALL_COPY = 1 << 24 };
 
+_Thread_local bool tc_tf32_is_allowed;
+
 // The matrices' axes are each tensor's last two; a vector has been given the missing one.
 typedef struct {
     tc_tensor a, b, c;
@@ -143,12 +145,13 @@ done:
     return status;
 }
 
-static tc_status multiply(product *p) {
+static tc_status multiply(product *p, const char *bias) {
     const tc_tensor *c = &p->c;
     tc_gemm gemm = {.dtype = c->dtype,
                     .m = c->shape[c->ndim - 2],
                     .n = c->shape[c->ndim - 1],
-                    .k = p->a.shape[p->a.ndim - 1]};
+                    .k = p->a.shape[p->a.ndim - 1],
+                    .bias = bias};
     if (tc_tensor_numel(c) == 0) return TC_OK;
     if (gemm.k == 0) {
         tc_arg zero = tc_arg_int(0);
@@ -203,7 +206,7 @@ tc_status tc_matmul(const tc_tensor *a, const tc_tensor *b, tc_tensor *out) {
     shape[ndim + 1] = p.b.shape[p.b.ndim - 1];
     TC_TRY(tc_tensor_new(tc_tensor_device(a), tc_dtype_promote(a->dtype, b->dtype), ndim + 2, shape,
                          &p.c));
-    TC_TRY(multiply(&p));
+    TC_TRY(multiply(&p, NULL));
     tc_drop_axes(&p.c, (uint32_t)(a->ndim == 1) << ndim | (uint32_t)(b->ndim == 1) << (ndim + 1));
 done:
     tc_tensor_clear(&p.a);
@@ -224,5 +227,74 @@ tc_status tc_matmul_into(const tc_tensor *a, const tc_tensor *b, const tc_tensor
     TC_TRY(tc_assign(target, &(tc_arg){.tensor = &result}));
 done:
     tc_tensor_clear(&result);
+    return status;
+}
+
+static tc_status check_linear(const tc_tensor *x, const tc_tensor *weight, const tc_tensor *bias) {
+    if (x->ndim == 0 || weight->ndim != 2 || x->shape[x->ndim - 1] != weight->shape[1])
+        return tc_fail(TC_ERROR_VALUE,
+                       "linear: expected an input of shape (..., k) and a weight of shape (n, k), "
+                       "got %s and %s",
+                       tc_shape_text(x->ndim, x->shape).text,
+                       tc_shape_text(weight->ndim, weight->shape).text);
+    if (bias && (bias->ndim != 1 || bias->shape[0] != weight->shape[0]))
+        return tc_fail(TC_ERROR_VALUE, "linear: expected a bias of shape %s, got %s",
+                       tc_shape_text(1, weight->shape).text,
+                       tc_shape_text(bias->ndim, bias->shape).text);
+    const tc_tensor *operands[] = {x, weight, bias, NULL};
+    for (const tc_tensor **each = operands; *each; each++) {
+        if (!tc_dtype_is((*each)->dtype, TC_KIND_FLOAT))
+            return tc_fail(TC_ERROR_TYPE, "linear is not supported for %s; cast with astype first",
+                           tc_dtypes[(*each)->dtype].name);
+        tc_status status = tc_check_same_device("linear", x, *each);
+        if (status != TC_OK) return status;
+    }
+    return TC_OK;
+}
+
+static tc_status multiply_and_add(product *p, const tc_tensor *bias) {
+    tc_tensor packed = {0};
+    char *data = NULL;
+    tc_status status = TC_OK;
+    TC_TRY(tc_as_contiguous(bias, p->c.dtype, &packed));
+    TC_TRY(tc_tensor_access(&packed, TC_ACCESS_READ, &data));
+    if ((uintptr_t)data % TC_BIAS_ALIGNMENT != 0) {
+        TC_TRY(then_pack(&packed, packed.dtype));
+        TC_TRY(tc_tensor_access(&packed, TC_ACCESS_READ, &data));
+    }
+    TC_TRY(multiply(p, data));
+done:
+    tc_tensor_clear(&packed);
+    return status;
+}
+
+tc_status tc_linear(const tc_tensor *x, const tc_tensor *weight, const tc_tensor *bias,
+                    tc_tensor *out) {
+    tc_status status = check_linear(x, weight, bias);
+    if (status != TC_OK) return status;
+    tc_dtype dtype = tc_dtype_promote(x->dtype, weight->dtype);
+    if (bias) dtype = tc_dtype_promote(dtype, bias->dtype);
+    int64_t m = tc_dims_product(x->shape, x->ndim - 1), n = weight->shape[0], k = weight->shape[1];
+    int64_t shape[TC_MAX_DIMS];
+    tc_dims_copy(shape, x->shape, x->ndim);
+    shape[x->ndim - 1] = n;
+    // cuBLASLt has no epilogue for a weight of one row or column.
+    bool adds_later = bias && (n <= 1 || k <= 1);
+
+    product p = {0};
+    TC_TRY(tc_reshape(x, 2, (int64_t[]){m, k}, TC_COPY_IF_NEEDED, &p.a));
+    TC_TRY(tc_view_permute(weight, 2, (int64_t[]){1, 0}, &p.b));
+    TC_TRY(tc_tensor_new(tc_tensor_device(x), adds_later ? tc_dtype_promote(dtype, TC_F32) : dtype,
+                         2, (int64_t[]){m, n}, &p.c));
+    TC_TRY(bias && !adds_later ? multiply_and_add(&p, bias) : multiply(&p, NULL));
+    if (adds_later) {
+        TC_TRY(tc_then2(&p.c, TC_OP_add, tc_arg_tensor(bias)));
+        TC_TRY(tc_then_cast(&p.c, dtype));
+    }
+    TC_TRY(tc_reshape(&p.c, x->ndim, shape, TC_COPY_IF_NEEDED, out));
+done:
+    tc_tensor_clear(&p.a);
+    tc_tensor_clear(&p.b);
+    tc_tensor_clear(&p.c);
     return status;
 }

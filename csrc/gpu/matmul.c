@@ -32,7 +32,9 @@ static tc_status launch(tc_gpu *gpu, const void *kernel, int tile, const tc_gemm
                            .a = operand_of(&gemm->a),
                            .b = operand_of(&gemm->b),
                            .c = operand_of(&gemm->c)};
-    return tc_gpu_launch(gpu, kernel, tile_count(gemm, tile), TC_BLOCK, (void *[]){&plan});
+    const char *bias = gemm->bias; // which the kernel for integers does not take
+    return tc_gpu_launch(gpu, kernel, tile_count(gemm, tile), TC_BLOCK,
+                         (void *[]){&plan, (void *)&bias});
 }
 
 tc_status tc_gpu_matmul(tc_device *device, const tc_gemm *gemm) {

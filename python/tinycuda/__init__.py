@@ -113,6 +113,7 @@ from tinycuda._nan import (
 )
 from tinycuda._numpy_names import *  # noqa: F403
 from tinycuda._padding import pad as pad
+from tinycuda._precision import allow_tf32 as allow_tf32
 from tinycuda._products import (
     dot as dot,
     inner as inner,

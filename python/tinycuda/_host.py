@@ -26,6 +26,12 @@ matmul = np.matmul
 half_matmul = functools.partial(np.matmul, dtype=np.float32, casting="unsafe")
 
 
+def multiply_and_add(a: Any, b: Any, out: Any, bias: Any) -> None:
+    with np.errstate(all="ignore"):
+        product = half_matmul(a, b) if out.itemsize == 2 else matmul(a, b, out)
+        np.add(product, bias, out, dtype=product.dtype, casting="unsafe")
+
+
 def find_library(name: str) -> bytes:
     from cuda.pathfinder import load_nvidia_dynamic_lib  # slower to import than all of tinycuda
 

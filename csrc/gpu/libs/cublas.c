@@ -7,6 +7,7 @@
 #include "core/dims.h"
 #include "core/dtype.h"
 #include "core/hash.h"
+#include "core/matmul.h"
 #include "gpu/launch.h"
 #include "gpu/libs/library.h"
 
@@ -42,6 +43,7 @@ enum { LEFT, RIGHT, RESULT, MATRICES };
 // Everything that a plan depends on. It has no padding, so that its bytes can be compared.
 typedef struct {
     int64_t dtype, batch;
+    uint32_t compute, epilogue;
     struct {
         int64_t rows, columns, leading, batch_stride;
         uint32_t transposed, alignment;
@@ -97,6 +99,17 @@ static void describe(problem *key, int which, const tc_matrices *x, int64_t rows
 
 static tc_dtype scale_dtype(tc_dtype dtype) { return tc_dtype_is_half(dtype) ? TC_F32 : dtype; }
 
+static cublasComputeType_t compute_type(tc_dtype dtype) {
+    if (tc_dtype_real(dtype) == TC_F64) return CUBLAS_COMPUTE_64F;
+    return tc_dtype_real(dtype) == TC_F32 && tc_tf32_is_allowed ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                                : CUBLAS_COMPUTE_32F;
+}
+
+static tc_status set_pointer(plan *p, cublasLtMatmulDescAttributes_t name, const void *pointer) {
+    return check(
+        lt.MatmulDescSetAttribute(&p->operation, name, (const void *)&pointer, sizeof pointer));
+}
+
 static tc_status make_layout(const problem *key, int which, cublasLtMatrixLayout_t layout) {
     int32_t batch = (int32_t)key->batch;
     tc_status status = TC_OK;
@@ -143,9 +156,13 @@ static tc_status make_plan(cublasLtHandle_t handle, const problem *key, plan *ou
     int found = 0;
     tc_status status = TC_OK;
     TC_TRY(check(lt.MatmulDescInit_internal(&out->operation, sizeof out->operation,
-                                            tc_dtype_real(scale) == TC_F64 ? CUBLAS_COMPUTE_64F
-                                                                           : CUBLAS_COMPUTE_32F,
+                                            (cublasComputeType_t)key->compute,
                                             tc_library_type(scale))));
+    TC_TRY(check(lt.MatmulDescSetAttribute(&out->operation, CUBLASLT_MATMUL_DESC_EPILOGUE,
+                                           &key->epilogue, sizeof key->epilogue)));
+    // The heuristic looks at this pointer's alignment alone.
+    if (key->epilogue == CUBLASLT_EPILOGUE_BIAS)
+        TC_TRY(set_pointer(out, CUBLASLT_MATMUL_DESC_BIAS_POINTER, (void *)TC_BIAS_ALIGNMENT));
     for (int which = LEFT; which <= RIGHT; which++) {
         int32_t form = key->matrix[which].transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
         TC_TRY(check(lt.MatmulDescSetAttribute(&out->operation,
@@ -179,7 +196,10 @@ static tc_status find_plan(struct tc_cublaslt *state, const problem *key, plan *
 }
 
 static tc_status multiply(tc_gpu *gpu, const tc_gemm *gemm) {
-    problem key = {.dtype = gemm->dtype, .batch = gemm->batch};
+    problem key = {.dtype = gemm->dtype,
+                   .batch = gemm->batch,
+                   .compute = compute_type(gemm->dtype),
+                   .epilogue = gemm->bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT};
     describe(&key, LEFT, &gemm->b, gemm->k, gemm->n);
     describe(&key, RIGHT, &gemm->a, gemm->m, gemm->k);
     describe(&key, RESULT, &gemm->c, gemm->m, gemm->n);
@@ -193,6 +213,7 @@ static tc_status multiply(tc_gpu *gpu, const tc_gemm *gemm) {
     size_t needed = p->choice.workspaceSize;
     if (needed)
         TC_TRY(tc_pool_allocate(tc_device_scratch_pool(&gpu->device), (int64_t)needed, &workspace));
+    if (gemm->bias) TC_TRY(set_pointer(p, CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm->bias));
     TC_TRY(
         check(lt.Matmul(gpu->cublaslt->handle, &p->operation, &one, gemm->b.data, &p->layouts[LEFT],
                         gemm->a.data, &p->layouts[RIGHT], &zero, gemm->c.data, &p->layouts[RESULT],

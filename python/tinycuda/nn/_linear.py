@@ -1,0 +1,45 @@
+"""The fully connected layer."""
+
+import math
+from collections.abc import Sequence
+
+from tinycuda import _core, _tracing
+from tinycuda._arguments import read_tensors
+from tinycuda._composing import cast
+from tinycuda._core import Tensor
+from tinycuda._typing import Operand
+
+
+def linear(input: Operand, weight: Operand, bias: Operand | None = None) -> Tensor:
+    """input @ weight.T + bias, for shapes (..., k), (n, k) and (n,), as one product.
+
+    Half types add in float32, the bias too, and round once. A weight that is stored as (k, n) can
+    be passed as `weight.T`, which copies nothing.
+    """
+    operands = read_tensors("linear", input, weight, *(() if bias is None else (bias,)))
+    if not _tracing.is_traced(*operands):
+        return _core._linear(*operands)
+    dtypes = [x.dtype for x in operands]
+
+    def backward(grad: Tensor, wanted: Sequence[bool], x: Tensor, w: Tensor) -> list[Tensor | None]:
+        rows = _as_rows(grad)
+        rules = (
+            lambda: (rows @ w).reshape(x.shape),
+            lambda: _weight_gradient(rows, _as_rows(x), w),
+            lambda: rows.sum(axis=0),
+        )
+        return [cast(rules[i](), dtype) if wanted[i] else None for i, dtype in enumerate(dtypes)]
+
+    return _tracing.primitive(
+        "linear", operands, lambda: (_core._linear(*operands), operands[:2], backward)
+    )
+
+
+def _as_rows(x: Tensor) -> Tensor:
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
+def _weight_gradient(grad: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """In the weight's layout, so that an optimiser reads the two in step."""
+    is_transposed = abs(weight.strides[0]) < abs(weight.strides[1])
+    return (x.T @ grad).T if is_transposed else grad.T @ x
