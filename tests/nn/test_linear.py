@@ -142,7 +142,7 @@ def test_tf32_is_a_setting_of_one_thread_and_one_block():
 
 
 def test_tf32_rounds_only_where_allowed(gpu):
-    if tc.cuda.get_device_properties(gpu).compute_capability < (8, 0):
+    if tc.cuda.get_device_properties(gpu).major < 8:
         pytest.skip("needs tensor cores for TF32")
     x = tc.full((1024, 1024), 1 + 2**-13, tc.float32, device=gpu)
     weight, bias = tc.eye(1024, dtype=tc.float32, device=gpu), tc.zeros_like(x[0])
