@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-C_FILES = $(shell find csrc cuda benchmarks -regex '.*\.\(c\|h\|inc\|def\|cu\|cuh\)')
+C_FILES = $(shell find csrc cuda benchmarks -regex '.*\.\(c\|cpp\|h\|inc\|def\|cu\|cuh\)')
 
 ifdef CI
 export TINYCUDA_WERROR := 1

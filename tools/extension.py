@@ -11,7 +11,7 @@ from setuptools.command.build_ext import build_ext
 
 from tools.embed import embed_headers
 from tools.steps import Step, run_steps
-from tools.toolkit import Toolkit, find_toolkit, target_archs
+from tools.toolkit import Toolkit, cudnn_include_dirs, find_toolkit, target_archs
 
 INCLUDE_FLAGS = ["-Icsrc", "-I."]
 
@@ -21,6 +21,8 @@ CODE_FLAGS = shlex.split(
     " -ffp-contract=off -fno-math-errno -fno-trapping-math"
 )
 
+# cuDNN's frontend is large, and most of it runs once for each plan.
+FRONTEND_FLAGS = ["-O1", "-fvisibility-inlines-hidden"]
 
 # The layers that every operator passes through are optimised as one, when they are linked.
 HOST_PATH = ["csrc/binding", "csrc/core", "csrc/fusion", "csrc/gpu", "csrc/nogpu"]
@@ -36,18 +38,22 @@ def _warnings_are_errors() -> bool:
 
 def c_sources(with_cuda: bool) -> list[Path]:
     left_out = "csrc/nogpu" if with_cuda else "csrc/gpu"
-    return [path for path in sorted(Path("csrc").rglob("*.c")) if not path.is_relative_to(left_out)]
+    sources = sorted([*Path("csrc").rglob("*.c"), *Path("csrc").rglob("*.cpp")])
+    return [path for path in sources if not path.is_relative_to(left_out)]
 
 
 def language_flags(source: Path, toolkit: Toolkit | None) -> list[str]:
     """How to read one C file. Each layer sees only the outside headers that it may include."""
-    flags = ["-std=c11", *INCLUDE_FLAGS, "-D_GNU_SOURCE", "-Wall", "-Wextra"]
+    standard = "-std=c++17" if source.suffix == ".cpp" else "-std=c11"
+    flags = [standard, *INCLUDE_FLAGS, "-D_GNU_SOURCE", "-Wall", "-Wextra"]
     if source.is_relative_to("csrc/binding"):
         import numpy as np  # not yet installed when pip first loads the build
 
         flags += ["-isystem", sysconfig.get_path("include"), "-isystem", np.get_include()]
     if source.is_relative_to("csrc/gpu") and toolkit is not None:
         flags += ["-isystem", str(toolkit.include_dir)]
+        if source.is_relative_to("csrc/gpu/libs/cudnn"):
+            flags += [f"-isystem{folder}" for folder in cudnn_include_dirs(toolkit)]
     return flags
 
 
@@ -81,7 +87,7 @@ class BuildExtension(build_ext):
             embedded = Path(self.build_temp, "embedded.c")
             embed_headers(embedded, archs)
             sources.append(embedded)
-        sources.sort(key=lambda source: not source.is_relative_to("csrc/cpu"))
+        sources.sort(key=lambda source: (source.suffix == ".c", source.parts[1] != "cpu"))
         steps += [self._compile_c(source, toolkit) for source in sources]
         run_steps(steps, self.parallel, self.force)
 
@@ -95,11 +101,13 @@ class BuildExtension(build_ext):
         return Step(command, [source], output, version, records=output.parent)
 
     def _compile_c(self, source: Path, toolkit: Toolkit | None) -> Step:
+        is_hot = source.suffix == ".c" and any(map(source.is_relative_to, HOST_PATH))
         compiler = [
             *self._cc,
             *language_flags(source, toolkit),
             *CODE_FLAGS,
-            *(["-flto"] if any(map(source.is_relative_to, HOST_PATH)) else []),
+            *(["-flto"] if is_hot else []),
+            *(FRONTEND_FLAGS if source.suffix == ".cpp" else []),
             *(["-Werror"] if _warnings_are_errors() else []),
             *_from_environment("CFLAGS"),
         ]
@@ -118,6 +126,8 @@ class BuildExtension(build_ext):
             *libraries,
             # Other extensions carry CUDA runtimes of their own, which ours must not stand in for.
             "-Wl,--exclude-libs,ALL",
+            # Nor may their instances of C++ templates, from another frontend, stand in for ours.
+            "-Wl,-Bsymbolic",
             *(["-s"] if "bdist_wheel" in self.distribution.commands else []),
             *_from_environment("LDFLAGS"),
             *("-o", str(target)),

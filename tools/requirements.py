@@ -12,7 +12,7 @@ def requirements(extras: list[str]) -> list[str]:
     project = pyproject["project"]
     groups = project["optional-dependencies"] | pyproject["dependency-groups"]
     if toolkit.visible_archs() and toolkit.system_toolkit() is None:
-        extras = [*extras, "cuda13"]
+        extras = [*extras, "cuda13", "cudnn"]
     return [
         *pyproject["build-system"]["requires"],
         *toolkit.build_requirements(),

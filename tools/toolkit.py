@@ -12,6 +12,9 @@ CUDA_MAJOR = 13
 TOOLKIT_WHEELS = (
     "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,nvtx,nvrtc,cublas,cufft,cusolver,cusparse]==13.0.*"
 )
+# Headers only. This release of the frontend is the one made for this cuDNN.
+CUDNN_WHEEL = "nvidia-cudnn-cu13==9.19.*"
+CUDNN_FRONTEND_WHEEL = "nvidia-cudnn-frontend==1.18.0"
 
 # A binary runs on later GPUs of the same major version, so these cover all that CUDA 13 supports.
 ALL_ARCHS = [75, 80, 86, 89, 90, 100, 120]
@@ -70,6 +73,28 @@ def find_toolkit() -> Toolkit:
     return toolkit
 
 
+def _folder_with(header: str, folders: list[Path]) -> Path | None:
+    return next((folder for folder in folders if (folder / header).is_file()), None)
+
+
+def _system_cudnn(toolkit: Toolkit) -> Path | None:
+    folders = [toolkit.include_dir, Path("/usr/include"), *Path("/usr/include").glob("*-linux-gnu")]
+    return _folder_with("cudnn_graph.h", folders)  # new in cuDNN 9
+
+
+def cudnn_include_dirs(toolkit: Toolkit) -> list[Path]:
+    """Those of cuDNN, from the machine or else from its wheel, and of its C++ frontend."""
+    cudnn = _system_cudnn(toolkit) or _folder_with(
+        "cudnn_graph.h", [Path(entry, "nvidia/cudnn/include") for entry in sys.path]
+    )
+    frontend = _folder_with("cudnn_frontend.h", [Path(entry, "include") for entry in sys.path])
+    if cudnn is None or frontend is None:
+        wheel = CUDNN_FRONTEND_WHEEL if cudnn else CUDNN_WHEEL
+        raise SystemExit(f"The build needs cuDNN's headers. Install '{wheel}' with pip.")
+    # The compiler searches its own folder anyway, and libstdc++ breaks if that is moved forward.
+    return [folder for folder in (cudnn, frontend) if folder != Path("/usr/include")]
+
+
 def visible_archs() -> list[int]:
     """The architectures of this machine's GPUs."""
     if shutil.which("nvidia-smi") is None:
@@ -95,4 +120,11 @@ def target_archs() -> list[int]:
 
 def build_requirements() -> list[str]:
     """What a build needs from pip, beyond the list in pyproject.toml."""
-    return [TOOLKIT_WHEELS] if target_archs() and system_toolkit() is None else []
+    if not target_archs():
+        return []
+    toolkit = system_toolkit()
+    return [
+        *([] if toolkit else [TOOLKIT_WHEELS]),
+        *([] if toolkit and _system_cudnn(toolkit) else [CUDNN_WHEEL]),
+        CUDNN_FRONTEND_WHEEL,
+    ]

@@ -55,8 +55,8 @@ static tc_status record_exception(const char *name) {
     PyObject *text = PyObject_Str(value);
     const char *reason = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;
     tc_error_record("cannot load NVIDIA's %s library. Install it with `pip install "
-                    "'tinycuda[cuda13]'`, or set CUDA_HOME to a CUDA 13 toolkit. %s",
-                    name, reason ? reason : "");
+                    "'tinycuda[%s]'`, or set CUDA_HOME to a CUDA 13 toolkit that has it. %s",
+                    name, tc_library_extra(name), reason ? reason : "");
     PyErr_Clear();
     Py_XDECREF(text);
     Py_XDECREF(traceback);

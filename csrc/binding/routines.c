@@ -1,8 +1,10 @@
-// The primitives under tinycuda.linalg, fft, sparse and random. Each fills tensors that the package
-// has made and checked.
+// The primitives under tinycuda.linalg, fft, sparse, nn and random. Each fills tensors that the
+// package has made and checked.
 #include "binding/arguments.h"
 #include "binding/tensor.h"
 #include "core/delegate.h"
+#include "core/matmul.h"
+#include "core/network.h"
 #include "core/random.h"
 #include "gpu/devices.h"
 
@@ -78,6 +80,55 @@ static PyObject *multiply_sparse(TCPY_PARAMETERS) {
     return finish(tc_multiply_sparse(tensors[0], tensors[1], tensors[2], tensors[3], tensors[4]));
 }
 
+// Those that the tuple leaves out become NULL.
+static bool read_operands(const char *name, PyObject *tuple, int count, const tc_tensor **out) {
+    PyObject *items[TC_LAYER_INPUTS] = {0};
+    Py_ssize_t given = PyTuple_Check(tuple) ? PyTuple_Size(tuple) : 0;
+    if (given < 1 || given > count) {
+        PyErr_Format(PyExc_TypeError, "%s: expected a tuple of 1 to %d tensors", name, count);
+        return false;
+    }
+    for (Py_ssize_t i = 0; i < given; i++)
+        items[i] = PyTuple_GetItem(tuple, i);
+    return read_tensors(name, items, 1, count, out);
+}
+
+static PyObject *run_layer(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {
+        "_run_layer",
+        3,
+        3,
+        7,
+        {"kind", "inputs", "outputs", "geometry", "channels_last", "causal", "scale"}};
+    const char *name = signature.name;
+    PyObject *values[7] = {0};
+    const tc_tensor *tensors[TC_LAYER_OPERANDS];
+    tcpy_integers geometry = {0};
+    bool is_channels_last = false, is_causal = false, ran = false;
+    int kind = 0;
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
+        !read_choice(name, values[0], tc_layer_names, TC_LAYER_KIND_COUNT, &kind) ||
+        !read_operands(name, values[1], TC_LAYER_INPUTS, tensors) ||
+        !read_operands(name, values[2], TC_LAYER_OPERANDS - TC_LAYER_INPUTS,
+                       tensors + TC_LAYER_INPUTS) ||
+        (values[3] && !tcpy_read_integers(name, "geometry", values[3], &geometry)) ||
+        !tcpy_read_flag(values[4], &is_channels_last) || !tcpy_read_flag(values[5], &is_causal))
+        return NULL;
+    const int64_t *g = geometry.values;
+    tc_layer_form settings = {.kind = kind,
+                              .stride = {g[0], g[1]},
+                              .padding = {g[2], g[3]},
+                              .dilation = {g[4], g[5]},
+                              .is_channels_last = is_channels_last,
+                              .allows_tf32 = tc_tf32_is_allowed,
+                              .is_causal = is_causal,
+                              .scale = values[6] ? PyFloat_AsDouble(values[6]) : 1};
+    if (PyErr_Occurred()) return NULL;
+    tc_status status = tc_layer_run(&settings, tensors, &ran);
+    if (status != TC_OK || ran) return finish(status);
+    return PyUnicode_DecodeFSDefault(tc_error_message());
+}
+
 static PyObject *draw_random(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {
         "_draw", 6, 7, 7, {"family", "key", "stream", "limit", "state", "out", "limits"}};
@@ -115,6 +166,10 @@ tcpy_callable tcpy_routine_callables[] = {
                   "An unscaled transform of the last axes."),
     TCPY_FUNCTION("_multiply_sparse", multiply_sparse, "data, indices, indptr, x, out, /",
                   "A CSR matrix times a vector or a matrix."),
+    TCPY_FUNCTION("_run_layer", run_layer,
+                  "kind, inputs, outputs, /, geometry=(), channels_last=False, causal=False, "
+                  "scale=1.0",
+                  "Run a convolution or attention, or else say why there is no kernel for it."),
     TCPY_FUNCTION("_draw", draw_random, "family, key, stream, limit, state, out, limits=None, /",
                   "Fill out with random numbers, and advance the state."),
     TCPY_FUNCTION("_open_library", open_library, "name, /",

@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 
+#include "core/layer.h"
 #include "core/program.h"
 #include "core/routines.h"
 #include "core/stream.h"
@@ -129,6 +130,8 @@ typedef struct tc_backend {
     tc_status (*factorize)(tc_device *device, const tc_factorization *work);
     tc_status (*fourier)(tc_device *device, const tc_fourier *work);
     tc_status (*multiply_sparse)(tc_device *device, const tc_sparse_product *work);
+    // Optional: see core/layer.h. Where it has no kernel, *ran is false and a message says why.
+    tc_status (*layer)(tc_device *device, const tc_layer *work, bool *ran);
 
     // Copies from and to pageable host memory, which is free for reuse on return. The CPU has none.
     tc_status (*upload)(tc_device *device, void *target, const void *source, int64_t nbytes);

@@ -1,6 +1,8 @@
 // What the core needs from the interpreter that embeds it. The binding fills this in at import.
 #pragma once
 
+#include <string.h>
+
 #include "core/backend.h"
 
 typedef struct {
@@ -25,3 +27,8 @@ typedef struct {
 } tc_host_callbacks;
 
 extern tc_host_callbacks tc_host;
+
+// The extra of the package that installs a library.
+static inline const char *tc_library_extra(const char *name) {
+    return strcmp(name, "cudnn") == 0 ? "cudnn" : "cuda13";
+}

@@ -45,6 +45,8 @@ TC_CHECKED tc_gpu_nonzero(tc_device *device, const tc_b8 *mask, int64_t length, 
 TC_CHECKED tc_gpu_factorize(tc_device *device, const tc_factorization *work);
 TC_CHECKED tc_gpu_fourier(tc_device *device, const tc_fourier *work);
 TC_CHECKED tc_gpu_multiply_sparse(tc_device *device, const tc_sparse_product *work);
+TC_CHECKED tc_gpu_layer(tc_device *device, const tc_layer *work, bool *ran);
+TC_CHECKED tc_cudnn_layer(tc_gpu *gpu, const tc_layer *work, bool *ran);
 TC_CHECKED tc_gpu_upload(tc_device *device, void *target, const void *source, int64_t nbytes);
 TC_CHECKED tc_gpu_copy_pinned(tc_device *device, void *target, const void *source, int64_t nbytes);
 TC_CHECKED tc_gpu_download(tc_device *device, void *target, const void *source, int64_t nbytes);

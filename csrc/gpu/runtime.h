@@ -22,6 +22,7 @@ typedef struct {
     struct tc_cublaslt *cublaslt;
     struct tc_solver *solver;
     struct tc_cufft *cufft;
+    struct tc_cudnn_cache *cudnn;
     struct cusparseContext *cusparse;
     struct tc_held_queue *held;
 } tc_gpu;

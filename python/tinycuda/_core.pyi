@@ -630,6 +630,16 @@ def _fourier(x: Tensor, out: Tensor, rank: int, inverse: bool, /) -> None: ...
 def _multiply_sparse(
     data: Tensor, indices: Tensor, indptr: Tensor, x: Tensor, out: Tensor, /
 ) -> None: ...
+def _run_layer(
+    kind: str,
+    inputs: tuple[Tensor | None, ...],
+    outputs: tuple[Tensor | None, ...],
+    /,
+    geometry: tuple[int, ...] = (),
+    channels_last: bool = False,
+    causal: bool = False,
+    scale: float = 1.0,
+) -> str | None: ...
 def _draw(
     family: str,
     key: int,

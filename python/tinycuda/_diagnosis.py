@@ -19,6 +19,7 @@ _LIBRARIES = {
     "cusolver": "tc.linalg",
     "cufft": "tc.fft",
     "cusparse": "tc.sparse",
+    "cudnn": "tc.nn.conv2d and flash attention",
 }
 
 
@@ -63,10 +64,11 @@ def _library(name: str) -> Iterator[str]:
         if name != "nvrtc":
             _core._open_library(name)
     except (OSError, RuntimeError) as error:
+        extra = "cudnn" if name == "cudnn" else "cuda13"
         yield f"{name}: missing"
         yield Problem(
             f"{name} is needed on a GPU for {_LIBRARIES[name]}; run `pip install "
-            f"'tinycuda[cuda13]'`, or set CUDA_HOME to a CUDA 13 toolkit ({str(error).strip()})"
+            f"'tinycuda[{extra}]'`, or set CUDA_HOME to a CUDA 13 toolkit ({str(error).strip()})"
         )
         return
     version = _ask_version(name, path)

@@ -5,7 +5,7 @@ import pytest
 from support.processes import run_script
 from tinycuda import _core
 
-LIBRARIES = ["cublas", "cublasLt", "cufft", "cusolver", "cusparse"]
+LIBRARIES = ["cublas", "cublasLt", "cudnn", "cufft", "cusolver", "cusparse"]
 HIDE = """
     import cuda.pathfinder
     load, hidden = cuda.pathfinder.load_nvidia_dynamic_lib, {"cufft", "cusolver", "cusparse"}
@@ -33,6 +33,21 @@ def test_a_library_without_our_symbols_is_refused():
             print(error)
     """)
     assert "has no cufftCreate" in output and "tinycuda[cuda13]" in output
+
+
+@pytest.mark.nvrtc
+def test_cudnn_has_an_extra_of_its_own():
+    output = run_script("""
+        from tinycuda import _diagnosis
+        find = tc._host.find_library
+        tc._host.find_library = lambda name: find("absent" if name == "cudnn" else name)
+        print(_diagnosis.report())
+        try:
+            tc._core._open_library("cudnn")
+        except tc.CudaError as error:
+            print(error)
+    """)
+    assert "cudnn: missing" in output and output.count("tinycuda[cudnn]") == 2
 
 
 def test_a_missing_library_names_the_extra_and_stops_nothing_else(gpu):

@@ -119,7 +119,7 @@ def test_info_gives_a_mend_for_each_problem(tmp_path):
         TINYCUDA_CACHE_DIR=str(tmp_path / "file" / "cache"),
     )
     facts, problems = text.split("\n\n", 1)
-    for fact in ("built: with CUDA 13", "cublas: 13.", "nvrtc: 13.", "cufft: missing"):
+    for fact in ("built: with CUDA 13", "cublas: 13.", "cudnn: 9.", "nvrtc: 13.", "cufft: missing"):
         assert fact in facts
     for mend in ("on the CPU", "tinycuda[cuda13]", "unset TINYCUDA_FUSION", "set TINYCUDA_CACHE"):
         assert mend in problems

@@ -17,9 +17,8 @@ tc_status tc_library_open(tc_library *library) {
     for (const tc_symbol *symbol = library->symbols; symbol->name; symbol++) {
         void *function = dlsym(handle, symbol->name);
         if (!function)
-            return tc_fail(TC_ERROR_CUDA,
-                           "%s has no %s; install tinycuda[cuda13] for one that does", path,
-                           symbol->name);
+            return tc_fail(TC_ERROR_CUDA, "%s has no %s; install tinycuda[%s] for one that does",
+                           path, symbol->name, tc_library_extra(library->name));
         memcpy(symbol->slot, &function, sizeof function);
     }
     library->is_open = true;
@@ -27,8 +26,13 @@ tc_status tc_library_open(tc_library *library) {
 }
 
 tc_status tc_gpu_open_library(const char *name) {
-    tc_library *all[] = {&tc_cublas_library,   &tc_cublaslt_library, &tc_cufft_library,
-                         &tc_cusolver_library, &tc_cusparse_library, NULL};
+    tc_library *all[] = {&tc_cublas_library,
+                         &tc_cublaslt_library,
+                         &tc_cufft_library,
+                         &tc_cusolver_library,
+                         &tc_cusparse_library,
+                         &tc_cudnn_library,
+                         NULL};
     for (tc_library **library = all; *library; library++)
         if (strcmp((*library)->name, name) == 0) return tc_library_open(*library);
     return tc_fail(TC_ERROR_VALUE, "tinycuda uses no library named %s", name);

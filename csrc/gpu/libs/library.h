@@ -18,7 +18,7 @@ typedef struct {
 } tc_library;
 
 extern tc_library tc_cublas_library, tc_cublaslt_library, tc_cufft_library, tc_cusolver_library,
-    tc_cusparse_library;
+    tc_cusparse_library, tc_cudnn_library;
 
 // Fills in the slots at the first call. Finds the library through the host, so call it under no
 // core lock. The host's lock, or one of the caller's, guards `is_open`.

@@ -1,0 +1,88 @@
+"""What the tests of convolution and attention share."""
+
+import contextlib
+from unittest import mock
+
+import ml_dtypes
+import numpy as np
+
+import tinycuda as tc
+from tinycuda import _tracing
+
+
+def values(rng, shape, dtype):
+    """Random numbers that `dtype` holds exactly, in float64."""
+    return rng.standard_normal(shape).astype(dtype).astype(np.float64)
+
+
+def put(array, dtype, device):
+    return tc.array(array if array.dtype == bool else array.astype(dtype), device=device)
+
+
+def is_contiguous(x):
+    return tc.ascontiguousarray(x).data_ptr() == x.data_ptr()
+
+
+def unit(dtype):
+    """The relative error of one rounding."""
+    return float(ml_dtypes.finfo(dtype).eps) / 2
+
+
+def assert_within(tensor, expected, bound, label=""):
+    __tracebackhide__ = True
+    got = tensor.numpy().astype(np.float64)
+    assert got.shape == expected.shape, label
+    error = abs(got - expected)
+    wrong = ~(error <= bound)
+    assert not wrong.any(), (
+        f"{label}: {wrong.sum()} of {got.size} wrong, first at {np.argwhere(wrong)[0]}: "
+        f"{got[wrong][0]} for {expected[wrong][0]}; the largest error is {error.max()}"
+    )
+
+
+def with_gradients(function, inputs, output_grad):
+    """The output, and what its rule gives for each of the inputs."""
+    rules = []
+
+    def primitive(name, given, forward):
+        output, saved, backward = forward()
+        rules.append((output, saved, backward, [any(x is y for y in inputs) for x in given]))
+        return output
+
+    def is_traced(*given):
+        return any(x is y for x in given for y in inputs)
+
+    with mock.patch.multiple(_tracing, primitive=primitive, is_traced=is_traced):
+        result = function(*inputs)
+    ((_, saved, backward, wanted),) = rules
+    return result, backward(output_grad, wanted, *saved)[: len(inputs)]
+
+
+def assert_matches_finite_differences(function, arrays, device):
+    """Along random directions, in float64."""
+    __tracebackhide__ = True
+    rng, step = np.random.default_rng(1), 1e-5
+
+    def on_device(arrays):
+        return [tc.array(x, device=device) for x in arrays]
+
+    weights = rng.standard_normal(function(*on_device(arrays)).shape)
+    _, grads = with_gradients(function, on_device(arrays), tc.array(weights, device=device))
+    for index, (x, grad) in enumerate(zip(arrays, grads, strict=True)):
+        assert grad.shape == x.shape
+        for direction in rng.standard_normal((2, *x.shape)):
+            ahead, behind = (
+                function(*on_device([*arrays[:index], moved, *arrays[index + 1 :]])).numpy()
+                for moved in (x + step * direction, x - step * direction)
+            )
+            slope = ((ahead - behind) * weights).sum() / (2 * step)
+            np.testing.assert_allclose((grad.numpy() * direction).sum(), slope, 1e-6, 1e-7)
+
+
+@contextlib.contextmanager
+def kernels():
+    """A list that gets the names of what ran."""
+    names = []
+    with tc.profile() as profile:
+        yield names
+    names += [row.name for row in profile.rows()]
