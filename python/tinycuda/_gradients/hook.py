@@ -1,0 +1,29 @@
+"""What the binding calls for a tensor that carries the number of a variable.
+
+That variable's tape may be closed, or a primitive may be answering for it, so each of these also
+does the right thing for constants. They compute on constant views, which do not come back here.
+"""
+
+from tinycuda._gradients.elementwise import elementwise as elementwise
+from tinycuda._gradients.products import matmul as matmul
+from tinycuda._gradients.rearranging import (
+    concat as concat,
+    gather as gather,
+    move as move,
+    scatter as scatter,
+    sort as sort,
+)
+from tinycuda._gradients.reductions import (
+    reduction as reduction,
+    scan as scan,
+    statistic as statistic,
+)
+from tinycuda._tracing import blame, is_live
+
+
+def check_untraced(name: str | None, variable: int) -> None:
+    if is_live(variable):
+        raise RuntimeError(
+            f"grad: {blame(name or 'an operator')} has no gradient rule, and got a "
+            "traced tensor; give it a rule with custom_vjp, or a constant with stop_gradient"
+        )
