@@ -246,3 +246,22 @@ def test_without_cudnn_it_still_works_and_convolution_names_the_extra(gpu):
             print(error)
     """)
     assert "conv2d" in output and "tinycuda[cudnn]" in output
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_grad_through_packed_projections(device, masked):
+    rng = np.random.default_rng(0)
+    packed, weights = values(rng, (2, 32, 3, 2, 64), FLOAT16), values(rng, (2, 32, 128), FLOAT16)
+    mask = put(np.tri(32, k=-1, dtype=bool), bool, device) if masked else None
+
+    def loss(x):
+        out = attend(*x.transpose(2, 0, 3, 1, 4), mask, is_causal=not masked)
+        return (out.transpose(0, 2, 1, 3).reshape(2, 32, 128) * put(weights, x.dtype, device)).sum()
+
+    exact = tc.grad(loss)(put(packed, np.float64, device)).numpy()
+    direction = rng.standard_normal(packed.shape)
+    ahead, behind = (loss(put(packed + h * direction, np.float64, device)) for h in (1e-5, -1e-5))
+    assert (ahead - behind).item() / 2e-5 == pytest.approx((exact * direction).sum(), 1e-6)
+    with _layers.force("cudnn"):
+        got = tc.grad(loss)(put(packed, FLOAT16, device))
+    assert_within(got, exact, 4 * unit(FLOAT16) * abs(exact).max())

@@ -177,3 +177,13 @@ def test_a_graph_replays_it(gpu):
     with tc.fusion.mode("blocking"):
         for value in range(6):
             assert (step(tc.full((2, 8, 5, 5), value, tc.float16, device=gpu)) == 72 * value).all()
+
+
+def test_grad_reaches_the_bias_and_passes_same_padding(device):
+    rng = np.random.default_rng(0)
+    x, w, b, dy = (rng.standard_normal(s) for s in ((2, 5, 6), (3, 2, 2, 3), 3, (3, 5, 6)))
+    dx, dw = reference(np.pad(x[None], [(0, 0), (0, 0), (0, 1), (1, 1)]), w, dy[None])
+    *inputs, weights = (put(array, np.float64, device) for array in (x, w, b, dy))
+    grads = tc.grad(lambda given: (conv2d(*given, padding="same") * weights).sum())(inputs)
+    for got, exact in zip(grads, (dx[0, :, :-1, 1:-1], dw, dy.sum((1, 2))), strict=True):
+        assert_within(got, exact, 1e-13)
