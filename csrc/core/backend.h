@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 
+#include "core/layer.h"
 #include "core/program.h"
 #include "core/routines.h"
 #include "core/stream.h"
@@ -25,7 +26,12 @@ typedef struct {
     tc_dtype dtype;
     int64_t batch, m, n, k;
     tc_matrices a, b, c;
+    // NULL, or n elements that are added to each row before it is rounded. Only for one product of
+    // floats with n > 1 and k > 1, and aligned to TC_BIAS_ALIGNMENT.
+    const char *bias;
 } tc_gemm;
+
+enum { TC_BIAS_ALIGNMENT = 16 };
 
 typedef enum { TC_SOFTMAX, TC_LOG_SOFTMAX, TC_LOGSUMEXP } tc_softmax_kind;
 
@@ -124,6 +130,8 @@ typedef struct tc_backend {
     tc_status (*factorize)(tc_device *device, const tc_factorization *work);
     tc_status (*fourier)(tc_device *device, const tc_fourier *work);
     tc_status (*multiply_sparse)(tc_device *device, const tc_sparse_product *work);
+    // Optional: see core/layer.h. Where it has no kernel, *ran is false and a message says why.
+    tc_status (*layer)(tc_device *device, const tc_layer *work, bool *ran);
 
     // Copies from and to pageable host memory, which is free for reuse on return. The CPU has none.
     tc_status (*upload)(tc_device *device, void *target, const void *source, int64_t nbytes);
