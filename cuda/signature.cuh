@@ -9,6 +9,8 @@ struct __half;
 struct __half2;
 struct __nv_bfloat16;
 struct __nv_bfloat162;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace tc {
 template <class, int>
@@ -64,6 +66,8 @@ TC_ELEMENT(__half, F16_);
 TC_ELEMENT(__half2, F16_, 2);
 TC_ELEMENT(__nv_bfloat16, BF16_);
 TC_ELEMENT(__nv_bfloat162, BF16_, 2);
+TC_ELEMENT(__nv_fp8_e4m3, E4M3_);
+TC_ELEMENT(__nv_fp8_e5m2, E5M2_);
 TC_VECTORS(char, I8_, NONE_);
 TC_VECTORS(uchar, U8_, NONE_);
 TC_VECTORS(short, I16_, NONE_);
@@ -83,6 +87,8 @@ TC_ELEMENT(dim3, U32_, 3);
 #ifdef TC_PASTE // the source has included ops/prelude.h
 TC_ELEMENT(tc_f16, F16_);
 TC_ELEMENT(tc_bf16, BF16_);
+TC_ELEMENT(tc_e4m3, E4M3_);
+TC_ELEMENT(tc_e5m2, E5M2_);
 TC_ELEMENT(tc_c64, C64_);
 TC_ELEMENT(tc_c128, C128_);
 #endif

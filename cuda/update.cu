@@ -4,6 +4,8 @@
 #include "cuda/indexed.cuh"
 #include "ops/scalar.h"
 
+#define TC_ONLY_DTYPES_WITH_OPERATORS
+
 namespace tc {
 
 // Replaces *target by change(*target), within the aligned word that holds it.

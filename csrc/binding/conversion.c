@@ -304,9 +304,10 @@ static PyObject *result_type(TCPY_PARAMETERS) {
     bool ok = true;
     for (Py_ssize_t i = 0; ok && i < nargs; i++)
         ok = read_promotable(signature.name, args[i], &types[i]);
-    PyArray_Descr *descr = ok ? tcpy_descr_get(tc_args_promote((int)nargs, types)) : NULL;
+    tc_dtype dtype = ok ? tc_args_promote((int)nargs, types) : TC_DTYPE_NONE;
     PyMem_Free(types);
-    return Py_XNewRef((PyObject *)descr);
+    if (!ok || !tcpy_ok(tc_dtype_check_common(signature.name, dtype))) return NULL;
+    return Py_XNewRef((PyObject *)tcpy_descr_get(dtype));
 }
 
 tcpy_callable tcpy_conversion_callables[] = {

@@ -1,9 +1,9 @@
-// DLPack's binary interface, version 1.0, and its older form without a version.
+// DLPack's binary interface, version 1.1, and its older form without a version.
 #pragma once
 
 #include "core/dtype.h"
 
-enum { DLPACK_MAJOR = 1, DLPACK_MINOR = 0 };
+enum { DLPACK_MAJOR = 1, DLPACK_MINOR = 1 };
 enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_CUDA_HOST = 3, DLPACK_CUDA_MANAGED = 13 };
 enum { DLPACK_READ_ONLY = 1, DLPACK_IS_COPIED = 2 };
 enum {
@@ -13,6 +13,8 @@ enum {
     DLPACK_BFLOAT = 4,
     DLPACK_COMPLEX = 5,
     DLPACK_BOOL = 6,
+    DLPACK_E4M3FN = 10,
+    DLPACK_E5M2 = 12,
 };
 
 // The capsules' names. A consumer puts "used_" before them.
@@ -60,6 +62,7 @@ static inline dlpack_dtype dlpack_dtype_of(tc_dtype dtype) {
     case TC_KIND_SIGNED: result.code = DLPACK_INT; break;
     case TC_KIND_UNSIGNED: result.code = DLPACK_UINT; break;
     case TC_KIND_FLOAT: result.code = dtype == TC_BF16 ? DLPACK_BFLOAT : DLPACK_FLOAT; break;
+    case TC_KIND_FLOAT8: result.code = dtype == TC_E4M3 ? DLPACK_E4M3FN : DLPACK_E5M2; break;
     case TC_KIND_COMPLEX: result.code = DLPACK_COMPLEX; break;
     }
     return result;

@@ -14,7 +14,7 @@ static bool load_descr(tc_dtype dtype) {
 
 bool tcpy_dtypes_init(void) {
     for (tc_dtype dtype = 0; dtype < TC_DTYPE_COUNT; dtype++)
-        if (dtype != TC_BF16 && !load_descr(dtype)) return false;
+        if (!tcpy_is_ml_dtype(dtype) && !load_descr(dtype)) return false;
     return true;
 }
 
@@ -29,14 +29,17 @@ PyArray_Descr *tcpy_descr_get(tc_dtype dtype) {
 bool tcpy_find_dtype(PyArray_Descr *descr, tc_dtype *out) {
     *out = TC_DTYPE_NONE;
     if (PyTypeNum_ISUSERDEF(descr->type_num)) {
-        PyArray_Descr *bfloat16 = tcpy_descr_get(TC_BF16);
-        if (bfloat16 && descr->type_num == bfloat16->type_num) *out = TC_BF16;
-        return bfloat16 != NULL;
+        for (tc_dtype dtype = 0; dtype < TC_DTYPE_COUNT; dtype++) {
+            PyArray_Descr *own = tcpy_descr_get(dtype);
+            if (!own) return false;
+            if (descr->type_num == own->type_num) *out = dtype;
+        }
+        return true;
     }
     if (!PyTypeNum_ISNUMBER(descr->type_num)) return true;
     // Not by type number, since long and long long are one type under two numbers.
     for (tc_dtype dtype = 0; dtype < TC_DTYPE_COUNT; dtype++)
-        if (dtype != TC_BF16 && descr->kind == descrs[dtype]->kind &&
+        if (!tcpy_is_ml_dtype(dtype) && descr->kind == descrs[dtype]->kind &&
             PyDataType_ELSIZE(descr) == tc_itemsize(dtype))
             *out = dtype;
     return true;
@@ -45,18 +48,26 @@ bool tcpy_find_dtype(PyArray_Descr *descr, tc_dtype *out) {
 bool tcpy_require_dtype(const char *name, PyArray_Descr *descr, tc_dtype *out) {
     if (!tcpy_find_dtype(descr, out)) return false;
     if (*out != TC_DTYPE_NONE) return true;
-    return tcpy_fail(PyExc_TypeError,
-                     "%s: a tensor cannot hold dtype %S; convert to bool, an integer type, "
-                     "bfloat16, float16, float32, float64, complex64 or complex128",
-                     name, descr);
+    return tcpy_fail(
+        PyExc_TypeError,
+        "%s: a tensor cannot hold dtype %S; convert to bool, an integer type, "
+        "float8_e4m3fn, float8_e5m2, bfloat16, float16, float32, float64, complex64 or complex128",
+        name, descr);
+}
+
+// NumPy knows these names only once ml_dtypes is imported.
+static bool read_ml_name(PyObject *object, tc_dtype *out) {
+    if (!PyUnicode_Check(object)) return false;
+    for (tc_dtype dtype = 0; dtype < TC_DTYPE_COUNT; dtype++) {
+        if (!tcpy_is_ml_dtype(dtype) || !tcpy_is_text(object, tc_dtypes[dtype].name)) continue;
+        *out = dtype;
+        return true;
+    }
+    return false;
 }
 
 bool tcpy_read_dtype(const char *name, PyObject *object, tc_dtype *out) {
-    if (!tcpy_is_given(object)) return true;
-    if (tcpy_is_text(object, tc_dtypes[TC_BF16].name)) {
-        *out = TC_BF16;
-        return true;
-    }
+    if (!tcpy_is_given(object) || read_ml_name(object, out)) return true;
     PyArray_Descr *descr;
     if (!PyArray_DescrConverter(object, &descr)) return false;
     bool ok = tcpy_require_dtype(name, descr, out);
@@ -65,7 +76,7 @@ bool tcpy_read_dtype(const char *name, PyObject *object, tc_dtype *out) {
 }
 
 bool tcpy_require_native(const char *name, PyObject *dtype) {
-    if (tcpy_is_text(dtype, tc_dtypes[TC_BF16].name)) return true;
+    if (read_ml_name(dtype, &(tc_dtype){0})) return true;
     PyArray_Descr *descr;
     if (!PyArray_DescrConverter(dtype, &descr)) return false;
     bool ok = PyArray_ISNBO(descr->byteorder) ||

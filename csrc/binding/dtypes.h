@@ -4,7 +4,11 @@
 #include "binding/python.h"
 #include "core/dtype.h"
 
-// The first use of bfloat16 imports ml_dtypes, which is too slow to import for everybody.
+static inline bool tcpy_is_ml_dtype(tc_dtype dtype) {
+    return dtype == TC_BF16 || tc_dtype_is(dtype, TC_KIND_FLOAT8);
+}
+
+// The first use of one of those imports ml_dtypes, which is too slow to import for everybody.
 PyArray_Descr *tcpy_descr_get(tc_dtype dtype);
 
 // Ignores byte order. Gives TC_DTYPE_NONE for a type that tensors cannot hold.

@@ -200,8 +200,9 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
                      tc_tensor_device(x)->name);
         return -1;
     }
-    if (x->dtype == TC_BF16 && flags & PyBUF_FORMAT) {
-        PyErr_SetString(PyExc_BufferError, "buffers have no format for bfloat16; use DLPack");
+    if (tcpy_is_ml_dtype(x->dtype) && flags & PyBUF_FORMAT) {
+        PyErr_Format(PyExc_BufferError, "buffers have no format for %s; use DLPack",
+                     tc_dtypes[x->dtype].name);
         return -1;
     }
     // The view refers to this array, which keeps the memory exported.

@@ -123,7 +123,8 @@ static bool write_subscript(const char *name, tc_op op, const tc_tensor *x, PyOb
     tc_subscript subscript = {key.count, key.entries, key.arrays};
     tc_selection selection;
     bool ok = true, filled = false;
-    if (op == TC_OP_CAST && tcpy_is_scalar(value)) ok = fill_masked(x, &subscript, value, &filled);
+    if (op == TC_OP_CAST && tcpy_is_scalar(value) && !tc_dtype_is(x->dtype, TC_KIND_FLOAT8))
+        ok = fill_masked(x, &subscript, value, &filled);
     if (ok && !filled)
         ok =
             scatter_and_clear(name, op, x, tc_select(x, &subscript, &selection), &selection, value);

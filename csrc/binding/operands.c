@@ -30,7 +30,7 @@ static bool read_numpy_scalar(const char *name, PyObject *object, tc_arg *out) {
     PyArray_Descr *descr = PyArray_DescrFromScalar(object);
     bool ok = descr && tcpy_require_dtype(name, descr, &out->dtype);
     // For a type that is not NumPy's own, PyArray_ScalarAsCtype would give the value's address.
-    if (ok && out->dtype == TC_BF16)
+    if (ok && tcpy_is_ml_dtype(out->dtype))
         ok = PyArray_Pack(descr, &out->value, object) == 0;
     else if (ok)
         PyArray_ScalarAsCtype(object, &out->value);

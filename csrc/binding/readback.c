@@ -15,6 +15,7 @@ static PyObject *read_number(const char *name, const tc_tensor *x) {
     case TC_KIND_SIGNED: return PyLong_FromLongLong(tc_scalar_cast(value, x->dtype, TC_I64).as_i64);
     case TC_KIND_UNSIGNED:
         return PyLong_FromUnsignedLongLong(tc_scalar_cast(value, x->dtype, TC_U64).as_u64);
+    case TC_KIND_FLOAT8:
     case TC_KIND_FLOAT: return PyFloat_FromDouble(tc_scalar_cast(value, x->dtype, TC_F64).as_f64);
     case TC_KIND_COMPLEX: break;
     }
@@ -42,7 +43,7 @@ static PyObject *convert_number(PyObject *self, const char *name, unsigned kinds
 }
 
 static PyObject *to_int(PyObject *self) {
-    return convert_number(self, "int", TC_CLASS_ORDERED, &PyLong_Type);
+    return convert_number(self, "int", TC_CLASS_ORDERED | TC_KIND_FLOAT8, &PyLong_Type);
 }
 
 static PyObject *to_index(PyObject *self) {
@@ -50,7 +51,7 @@ static PyObject *to_index(PyObject *self) {
 }
 
 static PyObject *to_float(PyObject *self) {
-    return convert_number(self, "float", TC_CLASS_ORDERED, &PyFloat_Type);
+    return convert_number(self, "float", TC_CLASS_ORDERED | TC_KIND_FLOAT8, &PyFloat_Type);
 }
 
 static bool parse_nothing(const char *name, TCPY_PARAMETERS) {
@@ -60,7 +61,7 @@ static bool parse_nothing(const char *name, TCPY_PARAMETERS) {
 
 static PyObject *to_complex(TCPY_PARAMETERS) {
     if (!parse_nothing("__complex__", TCPY_ARGUMENTS)) return NULL;
-    return convert_number(self, "complex", TC_CLASS_ALL, &PyComplex_Type);
+    return convert_number(self, "complex", TC_EVERY_KIND, &PyComplex_Type);
 }
 
 static int to_bool(PyObject *self) {

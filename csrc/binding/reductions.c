@@ -74,6 +74,10 @@ static bool read_options(const reduction *r, const tc_tensor *x, PyObject **valu
          !read_correction(name, values[at->ddof], values[at->correction], &o->correction)))
         return false;
 
+    if (!tcpy_ok(tc_dtype_check_computes(name, x->dtype)) ||
+        !tcpy_ok(tc_dtype_check_computes(name, o->dtype)))
+        return false;
+
     // As in NumPy, a wider `out` widens the accumulation.
     if (o->out && at->dtype && o->dtype == TC_DTYPE_NONE) {
         tc_dtype wanted = tcpy_tensor_get(o->out)->dtype;

@@ -1,5 +1,5 @@
-// The primitives under tinycuda.linalg, fft, sparse and random. Each fills tensors that the package
-// has made and checked.
+// The primitives under tinycuda.linalg, fft, sparse, nn and random. Each fills tensors that the
+// package has made and checked.
 #include "binding/arguments.h"
 #include "binding/tensor.h"
 #include "core/delegate.h"
@@ -78,6 +78,17 @@ static PyObject *multiply_sparse(TCPY_PARAMETERS) {
     return finish(tc_multiply_sparse(tensors[0], tensors[1], tensors[2], tensors[3], tensors[4]));
 }
 
+static PyObject *multiply_scaled(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {
+        "_multiply_scaled", 3, 5, 5, {"a", "b", "out", "scale_a", "scale_b"}};
+    PyObject *values[5] = {0};
+    const tc_tensor *tensors[5];
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
+        !read_tensors(signature.name, values, 3, 5, tensors))
+        return NULL;
+    return finish(tc_multiply_scaled(tensors[0], tensors[1], tensors[3], tensors[4], tensors[2]));
+}
+
 static PyObject *draw_random(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {
         "_draw", 6, 7, 7, {"family", "key", "stream", "limit", "state", "out", "limits"}};
@@ -115,6 +126,8 @@ tcpy_callable tcpy_routine_callables[] = {
                   "An unscaled transform of the last axes."),
     TCPY_FUNCTION("_multiply_sparse", multiply_sparse, "data, indices, indptr, x, out, /",
                   "A CSR matrix times a vector or a matrix."),
+    TCPY_FUNCTION("_multiply_scaled", multiply_scaled, "a, b, out, scale_a=None, scale_b=None, /",
+                  "a @ b.T for 8-bit dtypes, on tensor cores."),
     TCPY_FUNCTION("_draw", draw_random, "family, key, stream, limit, state, out, limits=None, /",
                   "Fill out with random numbers, and advance the state."),
     TCPY_FUNCTION("_open_library", open_library, "name, /",

@@ -54,8 +54,9 @@ tc_status tc_concat(int64_t count, const tc_tensor *const *parts, int64_t axis, 
         holders &= tc_dtype_holders(parts[i]->dtype);
     }
 
-    TC_TRY(tc_tensor_new(tc_tensor_device(first), tc_dtype_first(holders, TC_CLASS_ALL),
-                         first->ndim, shape, &result));
+    tc_dtype dtype = tc_dtype_first(holders, TC_EVERY_KIND);
+    TC_TRY(tc_dtype_check_common("concat", dtype));
+    TC_TRY(tc_tensor_new(tc_tensor_device(first), dtype, first->ndim, shape, &result));
     tc_tensor slot = result;
     for (int64_t i = 0; i < count; i++) {
         slot.shape[along] = parts[i]->shape[along];

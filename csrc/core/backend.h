@@ -32,6 +32,15 @@ typedef struct {
 
 enum { TC_BIAS_ALIGNMENT = 16 };
 
+// One product on tensor cores: of 8-bit floats into float16, bfloat16 or float32, or of int8 into
+// int32. The rows of a and the columns of b are dense, n and k are multiples of 16, and so is every
+// address.
+typedef struct {
+    tc_gemm gemm; // with the dtype of c
+    tc_dtype a_dtype, b_dtype;
+    char *a_scale, *b_scale; // both NULL, or for floats one float32 each, which multiplies the sums
+} tc_scaled_gemm;
+
 typedef enum { TC_SOFTMAX, TC_LOG_SOFTMAX, TC_LOGSUMEXP } tc_softmax_kind;
 
 // Index arrays, which go with a loop of three operands: a dense side that is read or written in
@@ -104,6 +113,8 @@ typedef struct tc_backend {
     // Optional. Operands as for `reduce`, of one float dtype, in a loop as TC_PROGRAM_ROWS has it.
     tc_status (*softmax)(tc_device *device, tc_softmax_kind kind, const tc_loop *loop);
     tc_status (*matmul)(tc_device *device, const tc_gemm *gemm);
+    // Optional.
+    tc_status (*scaled_matmul)(tc_device *device, const tc_scaled_gemm *work);
     tc_status (*gather)(tc_device *device, const tc_indexing *indexing, const tc_loop *loop);
     // `op` is TC_OP_CAST to assign; or add, or maximum or minimum of a real dtype, to accumulate.
     tc_status (*scatter)(tc_device *device, tc_op op, const tc_indexing *indexing,

@@ -109,3 +109,36 @@ done:
     tc_tensor_clear(&held_entries);
     return status;
 }
+
+tc_status tc_multiply_scaled(const tc_tensor *a, const tc_tensor *b, const tc_tensor *a_scale,
+                             const tc_tensor *b_scale, const tc_tensor *result) {
+    tc_device *device = tc_tensor_device(a);
+    if (!device->backend->scaled_matmul) return absent(device, "scaled products");
+    int64_t m = a->shape[0], n = b->shape[0], k = a->shape[1];
+    tc_scaled_gemm work = {.gemm = {.dtype = result->dtype,
+                                    .batch = 1,
+                                    .m = m,
+                                    .n = n,
+                                    .k = k,
+                                    .a = {.row_stride = k, .column_stride = 1},
+                                    .b = {.row_stride = 1, .column_stride = k},
+                                    .c = {.row_stride = n, .column_stride = 1}},
+                           .a_dtype = a->dtype,
+                           .b_dtype = b->dtype};
+    tc_tensor held[4] = {0};
+    tc_status status = TC_OK;
+    TC_TRY(present(a, a->dtype, &held[0], &work.gemm.a.data));
+    TC_TRY(present(b, b->dtype, &held[1], &work.gemm.b.data));
+    if (a_scale && b_scale) {
+        TC_TRY(present(a_scale, TC_F32, &held[2], &work.a_scale));
+        TC_TRY(present(b_scale, TC_F32, &held[3], &work.b_scale));
+    }
+    TC_TRY(tc_tensor_access(result, TC_ACCESS_WRITE, &work.gemm.c.data));
+    tc_stat_add(TC_STAT_OPERATORS, 1);
+    TC_TRY(TC_TIMED(device, "scaled_matmul", (m + n) * k + tc_tensor_nbytes(result),
+                    device->backend->scaled_matmul(device, &work)));
+done:
+    for (int i = 0; i < 4; i++)
+        tc_tensor_clear(&held[i]);
+    return status;
+}

@@ -15,3 +15,7 @@ TC_CHECKED tc_transform(const tc_tensor *x, int rank, bool inverse, const tc_ten
 // x is a vector or a matrix. It and the entries are converted to the result's dtype.
 TC_CHECKED tc_multiply_sparse(const tc_tensor *entries, const tc_tensor *indices,
                               const tc_tensor *starts, const tc_tensor *x, const tc_tensor *result);
+
+// a @ b.T, as tc_scaled_gemm has it. The scales are both NULL or both 0-d.
+TC_CHECKED tc_multiply_scaled(const tc_tensor *a, const tc_tensor *b, const tc_tensor *a_scale,
+                              const tc_tensor *b_scale, const tc_tensor *result);

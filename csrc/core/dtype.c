@@ -4,6 +4,8 @@
 
 // Each set is a dtype and everything that NumPy deems to hold all of its values.
 enum {
+    FROM_E4M3 = BIT(E4M3), // the 8-bit floats never promote
+    FROM_E5M2 = BIT(E5M2),
     FROM_C128 = BIT(C128),
     FROM_C64 = BIT(C64) | FROM_C128,
     FROM_F64 = BIT(F64) | FROM_C128,
@@ -45,6 +47,7 @@ static int kind_rank(tc_dtype dtype) {
     case TC_KIND_BOOL: return 0;
     case TC_KIND_UNSIGNED: return 1;
     case TC_KIND_SIGNED: return 2;
+    case TC_KIND_FLOAT8:
     case TC_KIND_FLOAT: return 3;
     default: return 4;
     }
@@ -52,8 +55,20 @@ static int kind_rank(tc_dtype dtype) {
 
 bool tc_dtype_same_kind(tc_dtype to, tc_dtype from) { return kind_rank(from) <= kind_rank(to); }
 
+tc_status tc_dtype_check_computes(const char *name, tc_dtype dtype) {
+    if (dtype == TC_DTYPE_NONE || tc_dtype_is(dtype, TC_CLASS_ALL)) return TC_OK;
+    return tc_fail(TC_ERROR_TYPE, "%s is not supported for %s; cast with astype first", name,
+                   tc_dtypes[dtype].name);
+}
+
+tc_status tc_dtype_check_common(const char *name, tc_dtype common) {
+    if (common != TC_DTYPE_NONE) return TC_OK;
+    return tc_fail(TC_ERROR_TYPE,
+                   "%s: float8 has no common dtype with any other; cast with astype first", name);
+}
+
 tc_dtype tc_dtype_promote(tc_dtype a, tc_dtype b) {
-    return tc_dtype_first(tc_dtype_holders(a) & tc_dtype_holders(b), TC_CLASS_ALL);
+    return tc_dtype_first(tc_dtype_holders(a) & tc_dtype_holders(b), TC_EVERY_KIND);
 }
 
 tc_dtype tc_dtype_real(tc_dtype dtype) {

@@ -1,7 +1,10 @@
 // NumPy's type promotion, and conversion of single values.
 #pragma once
 
+#include "core/status.h"
 #include "ops/table.h"
+
+enum { TC_EVERY_KIND = TC_CLASS_ALL | TC_KIND_FLOAT8 };
 
 static inline int tc_itemsize(tc_dtype dtype) { return tc_dtypes[dtype].itemsize; }
 static inline bool tc_dtype_is(tc_dtype dtype, unsigned kinds) {
@@ -20,7 +23,12 @@ tc_dtype tc_dtype_first(tc_dtype_set set, unsigned kinds);
 bool tc_dtype_holds(tc_dtype to, tc_dtype from);
 bool tc_dtype_same_kind(tc_dtype to, tc_dtype from);
 
+// TC_DTYPE_NONE for an 8-bit float with any other dtype.
 tc_dtype tc_dtype_promote(tc_dtype a, tc_dtype b);
+// Fails for that answer.
+TC_CHECKED tc_dtype_check_common(const char *name, tc_dtype common);
+// Fails for an 8-bit float, which only stores. TC_DTYPE_NONE passes.
+TC_CHECKED tc_dtype_check_computes(const char *name, tc_dtype dtype);
 
 // The type of a complex dtype's parts; any other dtype itself.
 tc_dtype tc_dtype_real(tc_dtype dtype);

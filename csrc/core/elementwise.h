@@ -25,7 +25,7 @@ static inline tc_arg tc_arg_float(double value) {
     return (tc_arg){.strength = TC_WEAK, .dtype = TC_F64, .value.as_f64 = value};
 }
 
-// NumPy's result_type, for count >= 1.
+// NumPy's result_type, for count >= 1. It may be TC_DTYPE_NONE, as tc_dtype_promote's is.
 tc_dtype tc_args_promote(int count, const tc_arg *args);
 
 // `args` holds the operator's arity. With only scalars among them, the result is on the CPU.

@@ -125,6 +125,10 @@ tc_status tc_scatter(const char *name, tc_op op, const tc_tensor *x, tc_selectio
     tc_indexing indexing = {0};
     tc_loop loop;
     tc_status status = TC_OK;
+    if (op != TC_OP_CAST) {
+        TC_TRY(tc_dtype_check_computes(name, x->dtype));
+        TC_TRY(tc_dtype_check_computes(name, values->dtype));
+    }
     bool converts = tc_scatter_converts(op, x->dtype, values->dtype);
     TC_TRY(tc_check_target(name, x, converts ? x->dtype : values->dtype));
     if (op != TC_OP_CAST && op != TC_OP_add && tc_dtype_is(x->dtype, TC_KIND_COMPLEX))

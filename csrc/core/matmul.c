@@ -184,9 +184,18 @@ static tc_status mismatch(const tc_tensor *a, const tc_tensor *b, const char *re
                    reason);
 }
 
+static tc_status check_operands(const tc_tensor *a, const tc_tensor *b) {
+    tc_status status = TC_OK;
+    TC_TRY(tc_check_same_device("matmul", a, b));
+    TC_TRY(tc_dtype_check_computes("matmul", a->dtype));
+    TC_TRY(tc_dtype_check_computes("matmul", b->dtype));
+done:
+    return status;
+}
+
 tc_status tc_matmul(const tc_tensor *a, const tc_tensor *b, tc_tensor *out) {
     if (a->ndim == 0 || b->ndim == 0) return mismatch(a, b, "for a scalar, use *");
-    tc_status status = tc_check_same_device("matmul", a, b);
+    tc_status status = check_operands(a, b);
     if (status != TC_OK) return status;
     product p;
     p.c.storage = NULL;
@@ -218,6 +227,7 @@ tc_status tc_matmul_into(const tc_tensor *a, const tc_tensor *b, const tc_tensor
     tc_tensor result = {0};
     tc_status status = TC_OK;
     TC_TRY(tc_check_same_device("matmul", a, target));
+    TC_TRY(check_operands(a, b));
     TC_TRY(tc_check_target("matmul", target, tc_dtype_promote(a->dtype, b->dtype)));
     TC_TRY(tc_matmul(a, b, &result));
     if (result.ndim != target->ndim || !tc_dims_equal(result.shape, target->shape, result.ndim))

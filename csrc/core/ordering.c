@@ -22,6 +22,7 @@ static tc_status as_keys(const char *name, const tc_tensor *x, tc_tensor *out) {
     if (tc_dtype_is(x->dtype, TC_KIND_COMPLEX))
         return tc_fail(TC_ERROR_TYPE, "%s is not supported for %s; it needs real values", name,
                        tc_dtypes[x->dtype].name);
+    if (tc_dtype_is(x->dtype, TC_KIND_FLOAT8)) return tc_dtype_check_computes(name, x->dtype);
     tc_dtype wide = tc_dtype_is_half(x->dtype) ? TC_F32 : TC_I32;
     return tc_as_contiguous(x, tc_itemsize(x->dtype) < 4 ? wide : x->dtype, out);
 }

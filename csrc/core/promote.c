@@ -11,7 +11,7 @@ bool tc_arg_is_integer(const tc_arg *arg) {
 // The dtypes that can hold every argument. A Python number counts only if it is of a higher kind
 // than all the typed arguments.
 static tc_dtype_set common_holders(int count, const tc_arg *args) {
-    tc_dtype_set set = tc_dtype_holders(TC_BOOL);
+    tc_dtype_set set = (1u << TC_DTYPE_COUNT) - 1;
     unsigned weak_kinds = 0;
     for (const tc_arg *arg = args; arg < args + count; arg++) {
         if (!tc_arg_is_weak(arg))
@@ -22,6 +22,7 @@ static tc_dtype_set common_holders(int count, const tc_arg *args) {
     }
     if (!weak_kinds) return set;
     tc_dtype typed = tc_dtype_first(set, TC_CLASS_ALL);
+    if (typed == TC_DTYPE_NONE) return weak_kinds & TC_KIND_COMPLEX ? 0 : set; // an 8-bit float
     bool exact = tc_dtype_is(typed, TC_CLASS_BITS);
     if (weak_kinds & TC_KIND_COMPLEX) return set & tc_dtype_holders(exact ? TC_C128 : TC_C64);
     if (weak_kinds & TC_KIND_FLOAT && exact) return tc_dtype_holders(TC_F64);
@@ -31,7 +32,7 @@ static tc_dtype_set common_holders(int count, const tc_arg *args) {
 }
 
 tc_dtype tc_args_promote(int count, const tc_arg *args) {
-    return tc_dtype_first(common_holders(count, args), TC_CLASS_ALL);
+    return tc_dtype_first(common_holders(count, args), TC_EVERY_KIND);
 }
 
 static tc_status unsupported(const tc_op_info *info, const tc_arg *args, const char *advice) {
@@ -45,6 +46,9 @@ static tc_status unsupported(const tc_op_info *info, const tc_arg *args, const c
 
 tc_status tc_op_dtypes(tc_op op, const tc_arg *args, tc_dtype *operand, tc_dtype *result) {
     const tc_op_info *info = &tc_ops[op];
+    for (int i = 0; i < info->arity; i++)
+        if (tc_dtype_is(tc_arg_dtype(&args[i]), TC_KIND_FLOAT8))
+            return tc_dtype_check_computes(info->name, tc_arg_dtype(&args[i]));
     int skipped = info->rule == TC_RULE_SELECT;
     tc_dtype_set set = common_holders(info->arity - skipped, args + skipped);
     tc_dtype common = tc_dtype_first(set, TC_CLASS_ALL), dtype = tc_dtype_first(set, info->kinds);

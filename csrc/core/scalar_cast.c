@@ -4,6 +4,7 @@
 
 // Exact: every value is one of the widest type of its kind.
 static tc_dtype widen(tc_scalar *value, tc_dtype dtype) {
+    if (tc_dtype_is(dtype, TC_KIND_FLOAT8)) return dtype; // which has its own way to integers
     tc_scalar narrow = *value;
     bool inexact = tc_dtype_is(dtype, TC_CLASS_INEXACT);
     switch (dtype) {
@@ -28,9 +29,11 @@ tc_scalar tc_scalar_cast(tc_scalar value, tc_dtype from, tc_dtype to) {
     switch (to) {
 #define TC_DTYPE(id, suffix, kind, name)                                                           \
     case TC_##id:                                                                                  \
-        result.as_##suffix = wide == TC_C128  ? tc_##suffix##_from_c128(value.as_c128)             \
-                             : wide == TC_U64 ? tc_##suffix##_from_u64(value.as_u64)               \
-                                              : tc_##suffix##_from_i64(value.as_i64);              \
+        result.as_##suffix = wide == TC_C128   ? tc_##suffix##_from_c128(value.as_c128)            \
+                             : wide == TC_E4M3 ? tc_##suffix##_from_e4m3(value.as_e4m3)            \
+                             : wide == TC_E5M2 ? tc_##suffix##_from_e5m2(value.as_e5m2)            \
+                             : wide == TC_U64  ? tc_##suffix##_from_u64(value.as_u64)              \
+                                               : tc_##suffix##_from_i64(value.as_i64);              \
         break;
 #include "ops/dtypes.def"
 #undef TC_DTYPE

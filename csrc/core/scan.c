@@ -10,6 +10,8 @@ static tc_dtype working_dtype(tc_dtype dtype) {
     return tc_dtype_is_half(dtype) ? TC_F32 : dtype;
 }
 
+static const char *name_of(tc_op op) { return op == TC_OP_add ? "cumsum" : "cumprod"; }
+
 static tc_status run(tc_op op, const tc_tensor *x, int axis, const tc_tensor *result) {
     tc_scan scan = {.op = op, .dtype = x->dtype, .length = x->shape[axis], .inner = 1};
     for (int other = 0; other < x->ndim; other++)
@@ -23,8 +25,7 @@ static tc_status run(tc_op op, const tc_tensor *x, int axis, const tc_tensor *re
     TC_TRY(tc_tensor_access(result, TC_ACCESS_WRITE, &scan.results));
     scan.values = values;
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(TC_TIMED(tc_tensor_device(x), op == TC_OP_add ? "cumsum" : "cumprod",
-                    2 * tc_tensor_nbytes(x),
+    TC_TRY(TC_TIMED(tc_tensor_device(x), name_of(op), 2 * tc_tensor_nbytes(x),
                     tc_tensor_device(x)->backend->scan(tc_tensor_device(x), &scan)));
 done:
     return status;
@@ -34,6 +35,8 @@ tc_status tc_accumulate(tc_op op, const tc_tensor *x, int axis, tc_dtype dtype, 
     if (dtype == TC_DTYPE_NONE) dtype = tc_dtype_reduced(TC_REDUCE_SUM, x->dtype);
     tc_tensor values = {0}, result = {0};
     tc_status status = TC_OK;
+    TC_TRY(tc_dtype_check_computes(name_of(op), x->dtype));
+    TC_TRY(tc_dtype_check_computes(name_of(op), dtype));
     TC_TRY(tc_as_dtype(x, dtype, &values));
     TC_TRY(tc_then_cast(&values, working_dtype(dtype)));
     if (!tc_tensor_is_dense(&values)) {

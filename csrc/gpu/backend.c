@@ -64,6 +64,7 @@ const tc_backend tc_gpu_backend = {
     .compiler = &tc_gpu_compiler,
     .softmax = tc_gpu_softmax,
     .matmul = tc_gpu_matmul,
+    .scaled_matmul = tc_gpu_scaled_matmul,
     .gather = tc_gpu_gather,
     .scatter = tc_gpu_scatter,
     .scan = tc_gpu_scan,

@@ -32,6 +32,7 @@ TC_CHECKED tc_gpu_map(tc_device *device, tc_op op, const tc_loop *loop);
 TC_CHECKED tc_gpu_reduce(tc_device *device, tc_reduction reduction, const tc_loop *loop);
 TC_CHECKED tc_gpu_softmax(tc_device *device, tc_softmax_kind kind, const tc_loop *loop);
 TC_CHECKED tc_gpu_matmul(tc_device *device, const tc_gemm *gemm);
+TC_CHECKED tc_gpu_scaled_matmul(tc_device *device, const tc_scaled_gemm *work);
 TC_CHECKED tc_gpu_gather(tc_device *device, const tc_indexing *indexing, const tc_loop *loop);
 TC_CHECKED tc_gpu_scatter(tc_device *device, tc_op op, const tc_indexing *indexing,
                           const tc_loop *loop);

@@ -45,3 +45,14 @@ tc_status tc_gpu_matmul(tc_device *device, const tc_gemm *gemm) {
     return launch(gpu, tc_matmul_kernel_for(gemm->dtype, tc_itemsize(gemm->dtype)), TC_MATMUL_TILE,
                   gemm);
 }
+
+tc_status tc_gpu_scaled_matmul(tc_device *device, const tc_scaled_gemm *work) {
+    tc_gpu *gpu = tc_gpu_of(device);
+    if (work->a_dtype != TC_I8 && gpu->architecture < 89)
+        return tc_fail(
+            TC_ERROR_CUDA,
+            "scaled_matmul: float8 needs a GPU of compute capability 8.9 or later, and %s "
+            "has %d.%d; use int8, or cast and use matmul",
+            device->name, gpu->architecture / 10, gpu->architecture % 10);
+    return tc_cublas_scaled_gemm(gpu, work);
+}

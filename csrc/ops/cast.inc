@@ -1,6 +1,6 @@
 // The casts from the type S, but for the one to bool. REAL(x) and IMAG(x) give its parts as C
 // numbers. VIA is the suffix of their type, left undefined for integers. TO_F16 and TO_BF16 may
-// replace the way through float32.
+// replace the way through float32, and FOR_FLOAT8 the float32 that is rounded to 8 bits.
 
 #ifdef VIA
 #define TO_32 TC_PASTE(tc_truncate_32_, VIA)
@@ -41,6 +41,15 @@ TC_FN tc_c128 OP(c128_from)(T x) {
     return z;
 }
 
+#ifdef TC_WITH_FLOAT8
+#ifndef FOR_FLOAT8
+#define FOR_FLOAT8(x)                                                                              \
+    (sizeof(REAL(x)) == sizeof(double) ? tc_round_to_odd((double)REAL(x)) : (float)REAL(x))
+#endif
+TC_FN tc_e4m3 OP(e4m3_from)(T x) { return tc_narrow_e4m3(FOR_FLOAT8(x)); }
+TC_FN tc_e5m2 OP(e5m2_from)(T x) { return tc_narrow_e5m2(FOR_FLOAT8(x)); }
+#endif
+
 #undef REAL
 #undef IMAG
 #undef VIA
@@ -49,3 +58,4 @@ TC_FN tc_c128 OP(c128_from)(T x) {
 #undef TO_U64
 #undef TO_F16
 #undef TO_BF16
+#undef FOR_FLOAT8

@@ -55,6 +55,8 @@ TC_FN tc_b8 OP(b8_from)(T x) { return (x.bits & 0x7fff) != 0; }
 #define REAL OP(widen)
 #define IMAG(x) 0
 #define VIA f32
+// A GPU drops the sign of a NaN that it widens.
+#define FOR_FLOAT8(x) tc_with_sign(OP(widen)(x), (x).bits >> 15)
 #include "ops/cast.inc"
 
 #undef OWN_abs

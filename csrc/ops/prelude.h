@@ -52,12 +52,26 @@ typedef struct {
 } tc_bf16;
 
 typedef struct {
+    uint8_t bits;
+} tc_e4m3;
+
+typedef struct {
+    uint8_t bits;
+} tc_e5m2;
+
+typedef struct {
     float re, im;
 } tc_c64;
 
 typedef struct {
     double re, im;
 } tc_c128;
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
+#define TC_SINCE_SM89(modern, portable) modern
+#else
+#define TC_SINCE_SM89(modern, portable) portable
+#endif
 
 // The primitives that scalar.h builds on. Both branches define the same names.
 #ifdef __CUDACC__

@@ -46,6 +46,13 @@ TC_FN tc_f16 tc_narrow_f16(float x) {
     return half;
 }
 
+TC_FN float tc_round_to_odd(double x) {
+    float truncated = __double2float_rz(x);
+    uint32_t sign = (uint32_t)__double2hiint(x) & 0x80000000;
+    return __uint_as_float((__float_as_uint(truncated) & 0x7fffffff) | sign |
+                           ((double)truncated != x));
+}
+
 TC_FN tc_f16 tc_narrow_double_f16(double x) {
     tc_f16 half;
     asm("cvt.rn.f16.f64 %0, %1;" : "=h"(half.bits) : "d"(x));

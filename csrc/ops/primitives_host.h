@@ -124,14 +124,16 @@ TC_FN tc_f16 tc_narrow_f16(float x) {
     return (tc_f16){(uint16_t)(half | ((tc_bits_of_f32(x) >> 16) & 0x8000))};
 }
 
-// Folds the bits that float lacks into its last one, so that only the second step rounds.
-TC_FN tc_f16 tc_narrow_double_f16(double x) {
+// Folds the bits that float lacks into its last one, so that only the next step rounds.
+TC_FN float tc_round_to_odd(double x) {
     const uint64_t lost = (1 << 29) - 1;
     uint64_t bits = tc_bits_of_f64(x);
     bits = (bits | ((bits & lost) + lost)) & ~lost;
     memcpy(&x, &bits, sizeof x);
-    return tc_narrow_f16((float)x);
+    return (float)x;
 }
+
+TC_FN tc_f16 tc_narrow_double_f16(double x) { return tc_narrow_f16(tc_round_to_odd(x)); }
 
 TC_FN float tc_widen_bf16(tc_bf16 x) { return tc_f32_of_bits((uint32_t)x.bits << 16); }
 

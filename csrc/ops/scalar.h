@@ -20,6 +20,21 @@
 #define T TC_PASTE(tc_, S)
 #define OP(name) TC_PASTE(tc_##name##_, S)
 
+#if !defined(TC_WITHOUT_e4m3) || !defined(TC_WITHOUT_e5m2)
+#define TC_WITH_FLOAT8
+#include "ops/float8.h"
+
+TC_FN tc_e4m3 tc_e4m3_from_e4m3(tc_e4m3 x) { return x; }
+TC_FN tc_e5m2 tc_e5m2_from_e5m2(tc_e5m2 x) { return x; }
+TC_FN tc_e4m3 tc_e4m3_from_e5m2(tc_e5m2 x) { return tc_narrow_e4m3(tc_widen_e5m2(x)); }
+TC_FN tc_e5m2 tc_e5m2_from_e4m3(tc_e4m3 x) { return tc_narrow_e5m2(tc_widen_e4m3(x)); }
+
+#define S e4m3
+#include "ops/float8.inc"
+#define S e5m2
+#include "ops/float8.inc"
+#endif
+
 #include "ops/bool.inc"
 
 #ifndef TC_WITHOUT_i8

@@ -1,5 +1,5 @@
 // Picks the rows of ops.def that one element type has. Define TC_KIND as the type's kind (BOOL,
-// SIGNED, UNSIGNED, FLOAT or COMPLEX); TC_IF_<class>(...) then keeps or drops its argument.
+// SIGNED, UNSIGNED, FLOAT, COMPLEX or FLOAT8); TC_IF_<class>(...) then keeps or drops its argument.
 #pragma once
 
 #include "ops/prelude.h"
@@ -13,6 +13,7 @@
 #define TC_PICK_UNSIGNED(b, i, f, c) i
 #define TC_PICK_FLOAT(b, i, f, c) f
 #define TC_PICK_COMPLEX(b, i, f, c) c
+#define TC_PICK_FLOAT8(b, i, f, c) TC_DROP
 #define TC_PICK TC_PASTE(TC_PICK_, TC_KIND)
 
 //                            bool     integer  float    complex

@@ -1,5 +1,6 @@
 // Compiles every kernel of the dtype whose suffix is S and whose kind is TC_KIND. REAL is the
-// suffix of its magnitude; TOTAL, SUM and KEY are as TC_DEFINE_ELEMENT has them.
+// suffix of its magnitude; TOTAL, SUM and KEY are as TC_DEFINE_ELEMENT has them. An 8-bit float
+// has only casts, and needs none of the four.
 
 #define PASTE3_(a, b, c) a##b##c
 #define PASTE3(a, b, c) PASTE3_(a, b, c)
@@ -8,9 +9,11 @@
 namespace tc::S {
 
 using T = TC_PASTE(tc_, S);
+#ifdef REAL
 using Real = TC_PASTE(tc_, REAL);
 DEFINE_ELEMENT(Element, S, TOTAL, SUM, KEY);
 DEFINE_ELEMENT(Wide, TOTAL, TOTAL, TOTAL, TOTAL);
+#endif
 
 #define DEFINE_FUNCTOR(name, function)                                                             \
     struct name {                                                                                  \
@@ -62,6 +65,7 @@ extern "C" void TC_PASTE(tc_list_kernels_, S)(tc_kernel_set *set) {
 #include "ops/dtypes.def"
 #undef TC_DTYPE
 
+#ifdef REAL
     set->reduce[TC_REDUCE_SUM] = reduce_entry<reduce_sum<Element>>();
     set->reduce[TC_REDUCE_MEAN] = reduce_entry<reduce_mean<Element>>();
     set->reduce[TC_REDUCE_PROD] = reduce_entry<reduce_prod<Element>>();
@@ -69,6 +73,7 @@ extern "C" void TC_PASTE(tc_list_kernels_, S)(tc_kernel_set *set) {
     set->reduce[TC_REDUCE_MAX] = reduce_entry<reduce_max<Element>>();
     set->reduce[TC_REDUCE_ARGMIN] = reduce_entry<reduce_argmin<Element>>();
     set->reduce[TC_REDUCE_ARGMAX] = reduce_entry<reduce_argmax<Element>>();
+#endif
 
     TC_IF_FLOAT(set->softmax[0] = (const void *)softmax_kernel<Element, Wide, 2>;)
     TC_IF_FLOAT(set->softmax[1] = (const void *)softmax_kernel<Element, Wide, 4>;)

@@ -183,7 +183,11 @@ for _module in (
 _ufunc_methods.install()
 
 if TYPE_CHECKING:
-    from ml_dtypes import bfloat16 as bfloat16
+    from ml_dtypes import (
+        bfloat16 as bfloat16,
+        float8_e4m3fn as float8_e4m3fn,
+        float8_e5m2 as float8_e5m2,
+    )
 
     from tinycuda import (
         fft as fft,
@@ -200,7 +204,7 @@ else:
     # Imported on first use. ml_dtypes alone takes several times as long as tinycuda does.
     _SUBMODULES = ("fft", "linalg", "nn", "random", "sparse", "special")
     _HOMES = {
-        "bfloat16": "ml_dtypes",
+        **dict.fromkeys(("bfloat16", "float8_e4m3fn", "float8_e5m2"), "ml_dtypes"),
         **dict.fromkeys(("atomic_add", "index", "kernel"), "tinycuda._kernels"),
     }
     _LAZY = (*_SUBMODULES, *_HOMES)

@@ -46,12 +46,18 @@ def axes_of(name: str, axis: Axes | None, ndim: int) -> tuple[int, ...]:
 
 
 def kind(dtype: np.dtype[Any]) -> str:
-    """NumPy's letter, but "f" for bfloat16 too."""
+    """NumPy's letter, but "f" for all of ml_dtypes' floats."""
     return "f" if dtype.kind == "V" else dtype.kind
+
+
+def is_float8(dtype: np.dtype[Any]) -> bool:
+    return dtype.itemsize == 1 and dtype.kind in "Vf"
 
 
 def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Half types work in float32, and round once."""
+    if is_float8(dtype):
+        raise TypeError(f"arithmetic is not supported for {dtype}; cast with astype first")
     return _FLOAT32 if dtype.itemsize == 2 and kind(dtype) == "f" else dtype
 
 

@@ -1,4 +1,4 @@
-"""Questions about dtypes, answered for bfloat16 as for NumPy's own."""
+"""Questions about dtypes, answered for those of ml_dtypes as for NumPy's own."""
 
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -6,8 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._composing import is_float8
 from tinycuda._core import Tensor
 from tinycuda._typing import DTypeLike
+
+ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
 _KINDS = {
     "bool": "b",
@@ -21,8 +24,8 @@ _KINDS = {
 
 
 def _as_numpys(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """float16 in place of bfloat16, which NumPy takes for raw bytes."""
-    return np.dtype(np.float16) if dtype.kind == "V" and dtype.name == "bfloat16" else dtype
+    """float16 in place of the floats of ml_dtypes, which NumPy may take for raw bytes."""
+    return np.dtype(np.float16) if dtype.type.__name__ in ML_DTYPES else dtype
 
 
 class FloatInfo(SimpleNamespace):
@@ -50,7 +53,7 @@ def finfo(type: DTypeLike | Tensor, /) -> FloatInfo:
     dtype = _core.result_type(type)
     if _as_numpys(dtype).kind not in "fc":
         raise ValueError(f"finfo: {dtype} is not a floating-point dtype; for integers, use iinfo")
-    if dtype.kind == "V":
+    if dtype.name in ML_DTYPES:
         import ml_dtypes
 
         limits: Any = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
@@ -101,8 +104,9 @@ def can_cast(
     if isinstance(from_, int | float | complex) and not isinstance(from_, np.generic):
         raise TypeError(f"can_cast: expected a dtype or a tensor, got the Python number {from_}")
     source, target = _core.result_type(from_), _core.result_type(to)
-    if casting == "safe":
+    never_promotes = is_float8(source) or is_float8(target)
+    if casting == "safe" and not never_promotes:
         return _core.result_type(source, target) == target
-    if casting in ("no", "equiv"):
+    if casting in ("no", "equiv", "safe"):
         return source == target
     return np.can_cast(_as_numpys(source), _as_numpys(target), casting)

@@ -12,12 +12,14 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._core import Tensor
+from tinycuda._dtypes import ML_DTYPES
 from tinycuda._typing import DeviceLike, Operand
 
 _Path: TypeAlias = str | os.PathLike[str]
 
-# For each format, a dtype that it has no name for.
-_UNNAMED = {".npy": "bfloat16", ".npz": "bfloat16", ".safetensors": "complex128"}
+# For each format, the dtypes that it has no name for.
+_UNNAMED = {".npy": ML_DTYPES, ".npz": ML_DTYPES, ".safetensors": ("complex128",)}
+_FLOAT8 = {"F8_E4M3": "float8_e4m3fn", "F8_E5M2": "float8_e5m2"}
 
 
 def _format_of(function: str, path: str) -> str:
@@ -28,7 +30,7 @@ def _format_of(function: str, path: str) -> str:
 
 
 def _safetensors() -> ModuleType:
-    import ml_dtypes  # noqa: F401  (teaches NumPy the name bfloat16)
+    import ml_dtypes  # noqa: F401  (teaches NumPy its names)
 
     try:
         import safetensors.numpy
@@ -78,7 +80,7 @@ def _tensors_to_save(contents: Operand | Mapping[str, Operand], suffix: str) -> 
         if "\0" in key or (key, suffix) == ("__metadata__", ".safetensors"):
             raise ValueError(f"save: {suffix} cannot have the key {key!r}; rename it")
         x = tensors[key] = _core._tensors("save", [value])[0]
-        if x.dtype.name == _UNNAMED[suffix]:
+        if x.dtype.name in _UNNAMED[suffix]:
             other = ".npz" if suffix == ".safetensors" else ".safetensors"
             raise TypeError(f"save: {suffix} cannot hold {x.dtype}; cast it, or use {other}")
     return tensors
@@ -138,9 +140,20 @@ def _read_npz(path: str) -> Iterator[tuple[str, Any]]:
 
 
 def _read_safetensors(path: str) -> Iterator[tuple[str, Any]]:
-    with _safetensors().safe_open(path, framework="np") as file:
+    import json
+
+    with _safetensors().safe_open(path, framework="np") as file, open(path, "rb") as raw:
+        # The library has checked the header, but cannot hand float8 to NumPy.
+        header = json.loads(raw.read(int.from_bytes(raw.read(8), "little")))
+        data = raw.tell()
         for key in file.offset_keys():
-            yield key, file.get_tensor(key)
+            entry = header[key]
+            if dtype := _FLOAT8.get(entry["dtype"]):
+                start, end = entry["data_offsets"]
+                raw.seek(data + start)
+                yield key, np.frombuffer(raw.read(end - start), dtype).reshape(entry["shape"])
+            else:
+                yield key, file.get_tensor(key)
 
 
 def _read(path: str, suffix: str) -> Iterator[tuple[str, Any]]:

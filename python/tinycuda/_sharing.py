@@ -8,7 +8,7 @@ from tinycuda import _core
 from tinycuda._core import Tensor
 from tinycuda._typing import DeviceLike
 
-_DLPACK_VERSION = (1, 0)
+_DLPACK_VERSION = (1, 1)
 _DLPACK_CPU = (1, 0)
 _HOST_TYPES = (1, 3)  # pageable and pinned
 _GPU_TYPES = (2, 13)  # plain and managed

@@ -15,7 +15,8 @@ HALVES = [FLOAT16, BFLOAT16]
 FLOATS = HALVES + named("float32", "float64")
 COMPLEXES = named("complex64", "complex128")
 INEXACT = FLOATS + COMPLEXES
-ALL = [BOOL, *INTEGERS, *INEXACT]
+ALL = [BOOL, *INTEGERS, *INEXACT]  # that have operators
+E4M3, E5M2 = FLOAT8S = named(ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2)
 ONE_OF_EACH_SIZE = named("int8", "float16", "float32", "int64", "complex128")
 
 

@@ -42,10 +42,10 @@ enum { LEFT, RIGHT, RESULT, MATRICES };
 
 // Everything that a plan depends on. It has no padding, so that its bytes can be compared.
 typedef struct {
-    int64_t dtype, batch;
+    int64_t batch, is_scaled;
     uint32_t compute, epilogue;
     struct {
-        int64_t rows, columns, leading, batch_stride;
+        int64_t dtype, rows, columns, leading, batch_stride;
         uint32_t transposed, alignment;
     } matrix[MATRICES];
 } problem;
@@ -83,12 +83,14 @@ done:
     return status;
 }
 
-static void describe(problem *key, int which, const tc_matrices *x, int64_t rows, int64_t columns) {
+static void describe(problem *key, int which, tc_dtype dtype, const tc_matrices *x, int64_t rows,
+                     int64_t columns) {
     bool transposed = x->column_stride != 1;
-    int64_t itemsize = tc_itemsize((tc_dtype)key->dtype);
+    int64_t itemsize = tc_itemsize(dtype);
     int64_t leading = transposed ? x->column_stride : x->row_stride;
     int64_t batch_stride = key->batch > 1 ? x->batch_stride : 0;
     uint64_t addresses = (uintptr_t)x->data | (uint64_t)((leading | batch_stride) * itemsize);
+    key->matrix[which].dtype = dtype;
     key->matrix[which].rows = transposed ? rows : columns;
     key->matrix[which].columns = transposed ? columns : rows;
     key->matrix[which].leading = leading;
@@ -100,6 +102,7 @@ static void describe(problem *key, int which, const tc_matrices *x, int64_t rows
 static tc_dtype scale_dtype(tc_dtype dtype) { return tc_dtype_is_half(dtype) ? TC_F32 : dtype; }
 
 static cublasComputeType_t compute_type(tc_dtype dtype) {
+    if (dtype == TC_I8) return CUBLAS_COMPUTE_32I;
     if (tc_dtype_real(dtype) == TC_F64) return CUBLAS_COMPUTE_64F;
     return tc_dtype_real(dtype) == TC_F32 && tc_tf32_is_allowed ? CUBLAS_COMPUTE_32F_FAST_TF32
                                                                 : CUBLAS_COMPUTE_32F;
@@ -110,11 +113,24 @@ static tc_status set_pointer(plan *p, cublasLtMatmulDescAttributes_t name, const
         lt.MatmulDescSetAttribute(&p->operation, name, (const void *)&pointer, sizeof pointer));
 }
 
+static tc_status set_pointers(plan *p, const void *bias, const void *left_scale,
+                              const void *right_scale) {
+    tc_status status = TC_OK;
+    if (p->key.epilogue == CUBLASLT_EPILOGUE_BIAS)
+        TC_TRY(set_pointer(p, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias));
+    if (p->key.is_scaled) {
+        TC_TRY(set_pointer(p, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, left_scale));
+        TC_TRY(set_pointer(p, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, right_scale));
+    }
+done:
+    return status;
+}
+
 static tc_status make_layout(const problem *key, int which, cublasLtMatrixLayout_t layout) {
     int32_t batch = (int32_t)key->batch;
     tc_status status = TC_OK;
     TC_TRY(check(lt.MatrixLayoutInit_internal(
-        layout, sizeof *layout, tc_library_type((tc_dtype)key->dtype),
+        layout, sizeof *layout, tc_library_type((tc_dtype)key->matrix[which].dtype),
         (uint64_t)key->matrix[which].rows, (uint64_t)key->matrix[which].columns,
         key->matrix[which].leading)));
     TC_TRY(check(lt.MatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
@@ -128,7 +144,7 @@ done:
 static tc_status make_preference(const problem *key, cublasLtMatmulPreference_t preference) {
     const uint64_t workspace = WORKSPACE_BYTES;
     // Partial sums of half types must not be rounded to the output's type.
-    const uint32_t schemes = tc_dtype_is_half((tc_dtype)key->dtype)
+    const uint32_t schemes = tc_dtype_is_half((tc_dtype)key->matrix[RESULT].dtype)
                                  ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
                                  : CUBLASLT_REDUCTION_SCHEME_MASK;
     const struct {
@@ -151,18 +167,18 @@ static tc_status make_preference(const problem *key, cublasLtMatmulPreference_t 
 }
 
 static tc_status make_plan(cublasLtHandle_t handle, const problem *key, plan *out) {
-    tc_dtype scale = scale_dtype((tc_dtype)key->dtype);
+    tc_dtype scale = scale_dtype((tc_dtype)key->matrix[RESULT].dtype);
     cublasLtMatmulPreferenceOpaque_t preference;
     int found = 0;
+    out->key = *key;
     tc_status status = TC_OK;
     TC_TRY(check(lt.MatmulDescInit_internal(&out->operation, sizeof out->operation,
                                             (cublasComputeType_t)key->compute,
                                             tc_library_type(scale))));
     TC_TRY(check(lt.MatmulDescSetAttribute(&out->operation, CUBLASLT_MATMUL_DESC_EPILOGUE,
                                            &key->epilogue, sizeof key->epilogue)));
-    // The heuristic looks at this pointer's alignment alone.
-    if (key->epilogue == CUBLASLT_EPILOGUE_BIAS)
-        TC_TRY(set_pointer(out, CUBLASLT_MATMUL_DESC_BIAS_POINTER, (void *)TC_BIAS_ALIGNMENT));
+    const void *aligned = (void *)16; // the heuristic looks at a pointer's alignment alone
+    TC_TRY(set_pointers(out, aligned, aligned, aligned));
     for (int which = LEFT; which <= RIGHT; which++) {
         int32_t form = key->matrix[which].transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
         TC_TRY(check(lt.MatmulDescSetAttribute(&out->operation,
@@ -177,7 +193,6 @@ static tc_status make_plan(cublasLtHandle_t handle, const problem *key, plan *ou
         handle, &out->operation, &out->layouts[LEFT], &out->layouts[RIGHT], &out->layouts[RESULT],
         &out->layouts[RESULT], &preference, 1, &out->choice, &found)));
     if (!found) TC_TRY(check(CUBLAS_STATUS_NOT_SUPPORTED));
-    out->key = *key;
 done:
     return status;
 }
@@ -195,14 +210,15 @@ static tc_status find_plan(struct tc_cublaslt *state, const problem *key, plan *
     return TC_OK;
 }
 
-static tc_status multiply(tc_gpu *gpu, const tc_gemm *gemm) {
-    problem key = {.dtype = gemm->dtype,
-                   .batch = gemm->batch,
-                   .compute = compute_type(gemm->dtype),
+static tc_status multiply(tc_gpu *gpu, const tc_scaled_gemm *work) {
+    const tc_gemm *gemm = &work->gemm;
+    problem key = {.batch = gemm->batch,
+                   .is_scaled = work->a_scale != NULL,
+                   .compute = compute_type(work->a_dtype),
                    .epilogue = gemm->bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT};
-    describe(&key, LEFT, &gemm->b, gemm->k, gemm->n);
-    describe(&key, RIGHT, &gemm->a, gemm->m, gemm->k);
-    describe(&key, RESULT, &gemm->c, gemm->m, gemm->n);
+    describe(&key, LEFT, work->b_dtype, &gemm->b, gemm->k, gemm->n);
+    describe(&key, RIGHT, work->a_dtype, &gemm->a, gemm->m, gemm->k);
+    describe(&key, RESULT, gemm->dtype, &gemm->c, gemm->m, gemm->n);
     _Alignas(16) tc_scalar one =
         tc_scalar_cast((tc_scalar){.as_i64 = 1}, TC_I64, scale_dtype(gemm->dtype));
     _Alignas(16) tc_scalar zero = {.as_c128 = {0, 0}};
@@ -213,7 +229,7 @@ static tc_status multiply(tc_gpu *gpu, const tc_gemm *gemm) {
     size_t needed = p->choice.workspaceSize;
     if (needed)
         TC_TRY(tc_pool_allocate(tc_device_scratch_pool(&gpu->device), (int64_t)needed, &workspace));
-    if (gemm->bias) TC_TRY(set_pointer(p, CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm->bias));
+    TC_TRY(set_pointers(p, gemm->bias, work->b_scale, work->a_scale));
     TC_TRY(
         check(lt.Matmul(gpu->cublaslt->handle, &p->operation, &one, gemm->b.data, &p->layouts[LEFT],
                         gemm->a.data, &p->layouts[RIGHT], &zero, gemm->c.data, &p->layouts[RESULT],
@@ -225,23 +241,28 @@ done:
     return status;
 }
 
-tc_status tc_cublas_gemm(tc_gpu *gpu, const tc_gemm *gemm) {
+tc_status tc_cublas_scaled_gemm(tc_gpu *gpu, const tc_scaled_gemm *work) {
+    const tc_gemm *gemm = &work->gemm;
     tc_status status = TC_OK;
     TC_TRY(tc_gpu_enter(gpu));
     if (!gpu->cublaslt) TC_TRY(start(gpu));
-    tc_gemm part = *gemm;
-    for (int64_t left = gemm->batch; left > 0; left -= part.batch) {
-        part.batch = tc_least(left, MAX_BATCH);
+    tc_scaled_gemm part = *work;
+    for (int64_t left = gemm->batch; left > 0; left -= part.gemm.batch) {
+        part.gemm.batch = tc_least(left, MAX_BATCH);
         TC_TRY(multiply(gpu, &part));
-        int64_t step = part.batch * tc_itemsize(gemm->dtype);
-        part.a.data += step * part.a.batch_stride;
-        part.b.data += step * part.b.batch_stride;
-        part.c.data += step * part.c.batch_stride;
+        part.gemm.a.data += part.gemm.batch * gemm->a.batch_stride * tc_itemsize(work->a_dtype);
+        part.gemm.b.data += part.gemm.batch * gemm->b.batch_stride * tc_itemsize(work->b_dtype);
+        part.gemm.c.data += part.gemm.batch * gemm->c.batch_stride * tc_itemsize(gemm->dtype);
     }
 done:
     if (status != TC_OK && status != TC_ERROR_HOST)
-        tc_error_record("matmul of %s %s and %s: %s", tc_dtypes[gemm->dtype].name,
+        tc_error_record("matmul of %s %s and %s: %s", tc_dtypes[work->a_dtype].name,
                         tc_shape_text(2, (int64_t[]){gemm->m, gemm->k}).text,
                         tc_shape_text(2, (int64_t[]){gemm->k, gemm->n}).text, tc_error_message());
     return status;
+}
+
+tc_status tc_cublas_gemm(tc_gpu *gpu, const tc_gemm *gemm) {
+    return tc_cublas_scaled_gemm(gpu,
+                                 &(tc_scaled_gemm){*gemm, gemm->dtype, gemm->dtype, NULL, NULL});
 }

@@ -36,6 +36,10 @@ tc_status tc_gpu_open_library(const char *name) {
 
 cudaDataType_t tc_library_type(tc_dtype dtype) {
     switch (dtype) {
+    case TC_I8: return CUDA_R_8I;
+    case TC_I32: return CUDA_R_32I;
+    case TC_E4M3: return CUDA_R_8F_E4M3;
+    case TC_E5M2: return CUDA_R_8F_E5M2;
     case TC_F16: return CUDA_R_16F;
     case TC_BF16: return CUDA_R_16BF;
     case TC_F32: return CUDA_R_32F;

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
+from tinycuda._composing import is_float8
 from tinycuda._core import Tensor
 from tinycuda._kernels import runners
 from tinycuda._kernels.runners import THREADS, Runner
@@ -99,6 +100,8 @@ class Kernel(Definition):
 
     def _type(self, name: str, x: Any, is_for_gpu: bool) -> Array | Number:
         if isinstance(x, Tensor):
+            if is_float8(x.dtype):
+                self._fail(TypeError, f"{name} is {x.dtype}; cast with astype first")
             is_scalar = is_for_gpu and not x.is_cuda
             return Number(x.dtype) if is_scalar else Array(Number(x.dtype), x.ndim)
         if found := number_type(type(x)):

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tinycuda._composing import is_float8
 from tinycuda._core import result_type
 
 
@@ -68,13 +69,14 @@ INT8, INT32, INT64, UINT64, FLOAT32, FLOAT64 = (
 
 
 def number_type(scalar_class: type) -> Number | None:
-    """The type of a class's instances, if they are numbers that tensors can hold."""
+    """The type of a class's instances, if they are numbers that tensors compute with."""
     if not issubclass(scalar_class, np.generic):
         return next((WEAK[kind] for kind in WEAK if issubclass(scalar_class, kind)), None)
     try:
-        return Number(result_type(scalar_class))
+        dtype = result_type(scalar_class)
     except TypeError:
         return None
+    return None if is_float8(dtype) else Number(dtype)
 
 
 def promote(*types: Number) -> Number:
