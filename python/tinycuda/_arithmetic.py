@@ -7,6 +7,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._arguments import read_axis, read_integer, read_tensor, read_tensors
+from tinycuda._composing import check_computes
 from tinycuda._core import Tensor
 from tinycuda._typing import Axes, Operand
 
@@ -14,6 +15,7 @@ from tinycuda._typing import Axes, Operand
 def _as_float(name: str, x: Operand) -> Tensor:
     """Integers become the smallest float that holds them, as they do in `sin`."""
     x = read_tensor(name, x)
+    check_computes(name, x)
     if x.dtype.kind == "c":
         raise TypeError(f"{name} is not supported for {x.dtype}; cast with astype first")
     return x.astype(_core.result_type(x, np.float16)) if x.dtype.kind in "biu" else x
@@ -58,7 +60,9 @@ def angle(z: Operand, /, deg: bool = False) -> Tensor:
 
 def count_nonzero(x: Operand, /, axis: Axes | None = None, *, keepdims: bool = False) -> Tensor:
     """How many values over the axes are not zero."""
-    return read_tensor("count_nonzero", x).astype(bool, copy=False).sum(axis, keepdims=keepdims)
+    x = read_tensor("count_nonzero", x)
+    check_computes("count_nonzero", x)
+    return x.astype(bool, copy=False).sum(axis, keepdims=keepdims)
 
 
 def diff(

@@ -9,7 +9,15 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._arguments import read_integer, read_tensor, read_tensors
-from tinycuda._composing import cast, check_real, kind, require, setting, working_dtype
+from tinycuda._composing import (
+    cast,
+    check_computes,
+    check_real,
+    kind,
+    require,
+    setting,
+    working_dtype,
+)
 from tinycuda._core import Tensor
 from tinycuda._indexing import take
 from tinycuda._quantiles import percentile
@@ -119,6 +127,7 @@ def histogram(
         read_tensors("histogram", a) if weights is None else read_tensors("histogram", a, weights)
     )
     check_real("histogram", x)
+    check_computes("histogram", *given)
     if given and given[0].shape != x.shape:
         raise ValueError(f"histogram: weights of shape {given[0].shape} do not fit shape {x.shape}")
     if given and isinstance(bins, str):

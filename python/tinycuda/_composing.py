@@ -89,7 +89,14 @@ def check_cast(name: str, source: np.dtype[Any], target: np.dtype[Any], casting:
         raise TypeError(f"{name}: cannot cast {source} to {target} with casting rule {casting!r}")
 
 
+def check_computes(name: str, *values: Tensor) -> None:
+    for x in values:
+        if is_float8(x.dtype):
+            raise TypeError(f"{name} is not supported for {x.dtype}; cast with astype first")
+
+
 def check_real(name: str, *values: Tensor) -> None:
+    check_computes(name, *values)
     for x in values:
         if x.dtype.kind == "c":
             raise TypeError(f"{name}: needs real values, not {x.dtype}")

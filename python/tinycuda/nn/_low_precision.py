@@ -58,7 +58,9 @@ def scaled_matmul(
         _read_scale(name, "scale_a", scale_a, a, np.float32, (shape[0], 1)),
         _read_scale(name, "scale_b", scale_b, a, np.float32, (1, shape[1])),
     )
-    left, right = (x if isinstance(x, Tensor) else _core.full((), x, device=a.device) for x in scales)
+    left, right = (
+        x if isinstance(x, Tensor) else _core.full((), x, device=a.device) for x in scales
+    )
     is_integer = a.dtype.kind == "i"
 
     if not a.is_cuda or a.size == 0 or b.size == 0:

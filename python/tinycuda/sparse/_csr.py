@@ -9,7 +9,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._arguments import read_integers, read_tensors
-from tinycuda._composing import cast, working_dtype
+from tinycuda._composing import cast, check_computes, working_dtype
 from tinycuda._core import Device, Tensor
 from tinycuda._typing import DeviceLike, DTypeLike, GpuLike, Operand, Shape
 from tinycuda.sparse import _products, _rows
@@ -100,6 +100,7 @@ class csr_array:
     ) -> None:
         wanted = None if shape is None else _read_shape(shape)
         rows = _read_rows(arg1, wanted, dtype)
+        check_computes("csr_array", rows.data)
         if wanted not in (None, rows.shape):
             raise ValueError(f"csr_array: the shape is {rows.shape}, but {wanted} was asked for")
         place = device or _home_of(arg1) or _core.get_default_device()
