@@ -7,7 +7,7 @@ import pytest
 
 import tinycuda as tc
 from benchmarks import networks
-from support.layers import CASES
+from support.layer_cases import CASES
 
 
 @pytest.fixture

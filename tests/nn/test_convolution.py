@@ -5,7 +5,7 @@ import pytest
 
 import tinycuda as tc
 from support.dtypes import FLOAT16, FLOAT32, FLOATS, HALVES, computed_in, for_dtypes
-from support.heavy_layers import (
+from support.layers import (
     assert_matches_finite_differences,
     assert_within,
     is_contiguous,

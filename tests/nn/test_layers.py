@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tinycuda as tc
-from support.layers import CASES, normal, standardize
+from support.layer_cases import CASES, normal, standardize
 from tinycuda import nn
 
 cases = pytest.mark.parametrize("name", CASES)
