@@ -8,9 +8,10 @@ import pytest
 
 import tinycuda as tc
 from support.checking import check
-from support.dtypes import FLOATS, HALVES, convert, for_dtypes, named
+from support.dtypes import BFLOAT16, FLOAT32, FLOATS, HALVES, convert, for_dtypes, named
+from support.gradients import check_gradient, sample
 from support.inputs import LAYOUTS, place, small_integers
-from tinycuda import _core, _tracing
+from tinycuda import _core
 
 
 def operands(leading, n, k, dtype):
@@ -110,22 +111,27 @@ def test_only_floats(dtype):
         tc.nn.linear(tc.ones(3), tc.ones((4, 3), dtype))
 
 
+@pytest.mark.parametrize("leading", [(), (4,), (2, 3)])
+def test_gradients_against_differences(device, leading):
+    x, weight, bias = sample(*leading, 7), sample(5, 7), sample(5)
+    check_gradient(tc.nn.linear, x, weight, bias, device=device)
+    check_gradient(lambda x, w: tc.nn.linear(x, w.T), x, weight.T.copy(), device=device)
+    constants = place(x, device), place(weight, device)
+    check_gradient(lambda b: tc.nn.linear(*constants, b), bias, device=device)
+
+
 @pytest.mark.parametrize("layout", ["contiguous", "transposed"])
-@pytest.mark.parametrize("leading", [(), (2, 3)])
-def test_gradient_rule(device, layout, leading, monkeypatch):
-    x, weight, bias = operands(leading, 5, 7, np.dtype("float32"))
-    grad = small_integers((*leading, 5), np.dtype("float32"), 3)
-    monkeypatch.setattr(_tracing, "is_traced", lambda *_: True)
-    monkeypatch.setattr(_tracing, "primitive", lambda name, inputs, forward: forward())
-    w = place(weight, device, layout)
-    _, saved, backward = tc.nn.linear(place(np.float16(x), device), w, place(bias, device))
-    found = backward(place(grad, device), [True] * 3, *saved)
+def test_gradients_have_the_dtypes_and_the_weights_layout(device, layout):
+    x, weight, bias = operands((2, 3), 5, 7, BFLOAT16)
+    grad = small_integers((2, 3, 5), FLOAT32, 3)
+    factor = place(grad, device)
+    tensors = place(x, device), place(weight, device, layout), place(np.float32(bias), device)
+    found = tc.grad(lambda *args: (tc.nn.linear(*args) * factor).sum(), (0, 1, 2))(*tensors)
     rows = grad.reshape(-1, 5)
-    check(found[0], np.float16(grad @ weight))
-    check(found[1], rows.T @ x.reshape(-1, 7))
+    check(found[0], expect(grad, weight.T, dtype=BFLOAT16))
+    check(found[1], expect(rows.T, x.reshape(-1, 7).T, dtype=BFLOAT16))
     check(found[2], rows.sum(0))
-    assert found[1].strides == w.strides
-    assert backward(place(grad, device), [False, True, False], *saved)[::2] == [None, None]
+    assert found[1].strides == tensors[1].strides
 
 
 def test_tf32_is_a_setting_of_one_thread_and_one_block():

@@ -10,7 +10,6 @@ import tinycuda as tc
 from support.checking import check
 from support.dtypes import E4M3, E5M2, FLOAT8S, FLOAT32, FLOATS, HALVES, convert, for_dtypes
 from support.inputs import LAYOUTS, place, sample, small_integers
-from tinycuda import _tracing
 
 INT8 = np.dtype("int8")
 TARGETS = [*FLOAT8S, INT8]
@@ -81,6 +80,7 @@ def test_quantize_is_one_kernel(device, dtype):
     x = place(values, device)
     for scale in (0.01, tc.asarray(np.float32(0.01), device=device)):
         with tc.fusion.mode("blocking"):
+            tc.fusion.flush()
             before = tc.stats()["launches"]
             result = tc.nn.quantize(x, dtype, scale)
             tc.fusion.flush()
@@ -212,14 +212,21 @@ def test_bad_dtypes_and_scales():
             multiply(*arguments)
 
 
-def test_neither_has_a_gradient(monkeypatch):
-    traced, a = tc.ones(()), tc.ones((16, 16), INT8)
-    monkeypatch.setattr(_tracing, "is_traced", lambda *values: any(x is traced for x in values))
-    for call in (
-        lambda: tc.nn.quantize(traced, INT8, 1),
-        lambda: tc.nn.quantize(tc.ones(3), INT8, traced),
-        lambda: multiply(a, a, traced, 1),
-        lambda: multiply(a, a, 1, traced),
-    ):
-        with pytest.raises(TypeError, match=r"has no gradient.*stop_gradient"):
-            call()
+def test_neither_has_a_gradient():
+    a = tc.ones((16, 16), INT8)
+    for name, call in [
+        ("quantize", lambda x: tc.nn.quantize(x, INT8, 1)),
+        ("quantize", lambda x: tc.nn.quantize(tc.ones(3), E4M3, x)),
+        ("scaled_matmul", lambda x: multiply(a, a, x, 1)),
+        ("scaled_matmul", lambda x: multiply(a, a, 1, x)),
+    ]:
+        with pytest.raises(RuntimeError, match=f"{name} has no gradient rule"):
+            tc.grad(lambda x, call=call: call(x).astype(FLOAT32).sum())(tc.ones(()))
+
+
+def test_a_custom_rule_passes_straight_through():
+    def rounded(x):
+        return tc.nn.quantize(x, E4M3, 1).astype(x.dtype)
+
+    through = tc.custom_vjp(rounded, lambda inputs, output, grad: (grad,))
+    check(tc.grad(lambda x: (through(x) ** 2).sum())(tc.asarray([1.01, 3.1])), np.array([2.0, 6.0]))

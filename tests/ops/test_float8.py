@@ -244,7 +244,7 @@ WITHOUT_ARITHMETIC = """
     hstack ifftshift imag is_pinned item matrix_transpose meshgrid ndim nonzero numpy ones_like pad
     permutation permute_dims ravel real repeat result_type roll shape size sliding_window_view split
     squeeze stack take take_along_axis tensor tile to tolist transpose unstack vstack where
-    zeros_like __getitem__ __setitem__
+    zeros_like stop_gradient embedding __getitem__ __setitem__
 """
 # They have effects, or results that depend on more than the values.
 UNSWEPT = "can_cast cuda data_ptr empty empty_like load pin_memory save set_default_device view"
@@ -258,7 +258,7 @@ def public_functions():
         names += [f"__{name}__" for name in OPERATORS.split() if owner is tc.Tensor]
         for name in names:
             function = getattr(owner, name)
-            if not callable(function) or (isinstance(function, type) and owner is tc):
+            if not callable(function) or (isinstance(function, type) and owner is not tc.sparse):
                 continue
             if owner is generator:
                 yield name, lambda *args, f=function: f(tc.random.default_rng(0), *args)
@@ -301,7 +301,8 @@ def test_every_function_gives_the_right_values_or_says_to_cast(dtype):
         except TypeError as error:
             assert "cast" in str(error), label
             continue
-        if pattern[0] in "mvs":  # later on, it may be an `out` or stand for its dtype
+        # Later on, a float8 tensor may be an `out` or stand for its dtype.
+        if pattern[0] in "mvs" and result is not NotImplemented:
             assert name in WITHOUT_ARITHMETIC.split(), label
         for got, wanted in zip(tensors_in(result), expected, strict=True):
             np.testing.assert_array_equal(

@@ -78,10 +78,7 @@ def scaled_matmul(
 
 def _refuse_gradient(name: str, *operands: object) -> None:
     if _tracing.is_traced(*operands):
-        raise TypeError(
-            f"{name} has no gradient; pass its operands through tc.stop_gradient, or give the "
-            "function that calls it a rule with tc.custom_vjp"
-        )
+        raise RuntimeError(f"grad: {name} has no gradient rule; use stop_gradient or custom_vjp")
 
 
 def _read_scale(
