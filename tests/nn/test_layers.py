@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import tinycuda as tc
+from support.gradients import check_gradient
 from support.layer_cases import CASES, normal, standardize
 from tinycuda import nn
 
@@ -112,3 +113,16 @@ REFUSED = {
 def test_bad_arguments_are_named(message):
     with pytest.raises((TypeError, ValueError), match=message):
         REFUSED[message]()
+
+
+@cases
+def test_gradients(device, name):
+    case = CASES[name]
+    fixed = [tc.array(x, device=device) for x in case.fixed]
+    check_gradient(lambda *floats: case.call(nn, *floats, *fixed), *case.floats, device=device)
+
+
+def test_the_padding_row_of_an_embedding_gets_no_gradient(device):
+    table = tc.ones((3, 2), device=device)
+    gradient = tc.grad(lambda table: nn.embedding([0, 2, 0], table, padding_idx=-1).sum())(table)
+    assert gradient.tolist() == [[2, 2], [0, 0], [0, 0]]
