@@ -21,7 +21,7 @@ test: build
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 $(ARGS)
 
 bench: build
-	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks --chart docs/speed.svg $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import report, schedule
+from benchmarks import chart, report, schedule
 from benchmarks.libraries import LIBRARIES
 from benchmarks.workloads import GROUPS, TO_DEVICE, TO_HOST
 
@@ -29,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], help="default: cuda if there is one")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here too")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the programs, if all ran")
     arguments = parser.parse_args()
     for option, known in (("rows", [*GROUPS, *ROWS]), ("libraries", [*LIBRARIES])):
         names = [name for word in getattr(arguments, option) for name in word.split(",")]
@@ -73,6 +74,8 @@ def main() -> int:
         if arguments.json:
             arguments.json.write_text(json.dumps(dataclasses.asdict(results), indent=1))
         print(report.render(results))
+    if arguments.chart:
+        chart.draw(results, arguments.chart)
     return 1 if results.failures() else 0
 
 

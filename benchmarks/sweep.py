@@ -126,7 +126,12 @@ def points() -> Iterator[Point]:
         operations = BASICS | {
             "equal": lambda xp, x: x == x,
             "cast": lambda xp, x: xp.cast(
-                x, "complex64" if "complex" in str(x.dtype) else "float32"
+                x,
+                "complex128"
+                if str(x.dtype).endswith("complex64")
+                else "complex64"
+                if "complex" in str(x.dtype)
+                else "float32",
             ),
         }
         yield from (Point(name, (4 * MIDDLING,), dtype, f) for name, f in operations.items())
@@ -161,7 +166,7 @@ def values(shape: tuple[int, ...], dtype: str) -> tc.Tensor:
     if "int" in dtype or dtype == "bool":
         return tc.floor(x * (2 if dtype == "bool" else 100)).astype(dtype)
     # Small enough for a sum in float16.
-    return ((x - 0.499) if dtype == "float16" else x).astype(getattr(tc, dtype))
+    return ((x - 0.4995) if dtype == "float16" else x).astype(getattr(tc, dtype))
 
 
 def prepare(point: Point, name: str) -> Callable[[], Array] | None:

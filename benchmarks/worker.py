@@ -17,7 +17,7 @@ from benchmarks.libraries import LIBRARIES, environment
 from benchmarks.trial import Figures, Trial
 from benchmarks.workloads import Array, Input
 
-TIMEOUT_SECONDS = 60
+TIMEOUT_SECONDS = 180  # torch.compile needs more than a minute for GPT-2
 
 
 class Worker:

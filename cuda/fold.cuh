@@ -32,7 +32,8 @@ struct ReducePlace {
     TC_DEVICE Index offset(int c, int lane) const {
         if (Whole || lane == 0 || end - begin == 1)
             return first.of[c] + lane * space->dim[begin].stride[c];
-        return space->locate(base, begin, end, index + lane).of[c];
+        // Apart from the base, so that a loop over rows computes it once.
+        return base.of[c] + space->locate({}, begin, end, index + lane).of[c];
     }
 };
 

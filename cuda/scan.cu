@@ -94,8 +94,10 @@ template <class R>
 __global__ void __launch_bounds__(TC_BLOCK) scan_columns_kernel(const tc_scan_plan plan) {
     using T = typename R::State;
     constexpr int batch = 8;
-    int64_t thread = (int64_t)blockIdx.x * TC_BLOCK + threadIdx.x, line = thread / plan.inner;
-    int64_t outer = line / plan.chunks, first = (line - outer * plan.chunks) * plan.chunk;
+    int64_t thread = (int64_t)blockIdx.x * TC_BLOCK + threadIdx.x;
+    int64_t line = thread < plan.inner ? 0 : thread / plan.inner;
+    int64_t outer = plan.chunks == 1 ? line : line / plan.chunks,
+            first = (line - outer * plan.chunks) * plan.chunk;
     int64_t start = (outer * plan.length + first) * plan.inner + thread - line * plan.inner;
     int64_t count = min(plan.chunk, plan.length - first);
     T *totals = (T *)plan.totals, total = {};

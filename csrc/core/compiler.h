@@ -15,6 +15,8 @@ typedef struct tc_compiler {
 
     // Optional. Whether an operator on arguments of `dtype` would keep its bits in a program.
     bool (*accepts)(tc_op op, tc_dtype dtype);
+    // Optional. Whether one large operator would run faster than in its prebuilt kernel.
+    bool (*improves)(const tc_program *program, const tc_loop *loop);
     // Optional. Fills in a zeroed variant. The loop's operands need not be allocated yet.
     void (*classify)(const tc_program *program, const tc_loop *loop, tc_variant *variant);
 

@@ -112,3 +112,14 @@ int64_t tc_loop_bytes(const tc_loop *loop) {
     }
     return total;
 }
+
+int tc_loop_transposed_dimension(const tc_loop *loop) {
+    const int64_t shortest = 12;
+    const tc_operand *target = &loop->operands[0], *source = &loop->operands[1];
+    if (target->dtype != source->dtype || target->stride[0] != 1 ||
+        tc_magnitude(source->stride[0]) <= 1 || loop->extent[0] < shortest)
+        return 0;
+    for (int dim = 1; dim < loop->ndim; dim++)
+        if (source->stride[dim] == 1 && loop->extent[dim] >= shortest) return dim;
+    return 0;
+}

@@ -43,6 +43,10 @@ static inline char *tc_operand_data(const tc_operand *operand) {
 // How much its operands hold, each repeated element counted once.
 int64_t tc_loop_bytes(const tc_loop *loop);
 
+// For a copy of operand 1 to operand 0: the dimension along which the source is contiguous, if that
+// is another than the target's and both are long enough for tiles. Else 0.
+int tc_loop_transposed_dimension(const tc_loop *loop);
+
 // The axis that a loop led by these strides has innermost, given no extent of 1; -1 if ndim is 0.
 int tc_fastest_axis(int ndim, const int64_t *strides);
 

@@ -4,6 +4,8 @@
 #include "core/loop.h"
 
 enum { TC_MAX_STEPS = 128 };
+// From this many elements, a kernel takes longer than its launch.
+enum { TC_LARGE_OPERATOR = 1 << 19 };
 
 typedef enum {
     TC_STEP_LOAD,   // the element of operand arg[0], as it was before the program began

@@ -65,29 +65,33 @@ done:
     return status;
 }
 
+static tc_status shifted(const tc_tensor *x, const tc_tensor *shift, bool raises, tc_tensor *out) {
+    tc_tensor value = {0};
+    tc_status status = TC_OK;
+    TC_TRY(tc_as_dtype(x, shift->dtype, &value));
+    TC_TRY(tc_then2(&value, TC_OP_subtract, tc_arg_tensor(shift)));
+    if (raises) TC_TRY(tc_then1(&value, TC_OP_exp));
+done:
+    return tc_chain_end(status, &value, out);
+}
+
+// If `repeats`, the last pass starts from x again, which costs a GPU less than storing the values.
 static tc_status compose_softmax(tc_softmax_kind kind, const tc_tensor *x, uint32_t axes,
-                                 tc_tensor *out) {
+                                 bool repeats, tc_tensor *out) {
     tc_tensor value = {0}, shift = {0}, total = {0};
     tc_status status = TC_OK;
-    TC_TRY(tc_as_dtype(x, working_dtype(x->dtype), &value));
-    TC_TRY(choose_shift(kind, &value, axes, &shift));
-    TC_TRY(tc_then2(&value, TC_OP_subtract, tc_arg_tensor(&shift)));
-    if (kind == TC_LOG_SOFTMAX) {
-        TC_TRY(tc_apply1(TC_OP_exp, &value, &total));
-    } else {
-        TC_TRY(tc_then1(&value, TC_OP_exp));
-        tc_tensor_share(&value, &total);
-    }
+    TC_TRY(choose_shift(kind, x, axes, &shift));
+    TC_TRY(tc_then_cast(&shift, working_dtype(x->dtype)));
+    TC_TRY(shifted(x, &shift, true, &total));
+    if (kind == TC_SOFTMAX && !repeats) tc_tensor_share(&total, &value);
     TC_TRY(tc_then_reduce(&total, TC_REDUCE_SUM, axes, true));
-    if (kind == TC_SOFTMAX) {
-        TC_TRY(tc_then2(&value, TC_OP_divide, tc_arg_tensor(&total)));
-    } else if (kind == TC_LOG_SOFTMAX) {
-        TC_TRY(tc_then1(&total, TC_OP_log));
-        TC_TRY(tc_then2(&value, TC_OP_subtract, tc_arg_tensor(&total)));
+    if (kind != TC_SOFTMAX) TC_TRY(tc_then1(&total, TC_OP_log));
+    if (kind == TC_LOGSUMEXP) {
+        TC_TRY(tc_apply2(TC_OP_add, tc_arg_tensor(&total), tc_arg_tensor(&shift), &value));
     } else {
-        tc_tensor_clear(&value);
-        TC_TRY(tc_apply1(TC_OP_log, &total, &value));
-        TC_TRY(tc_then2(&value, TC_OP_add, tc_arg_tensor(&shift)));
+        if (!value.storage) TC_TRY(shifted(x, &shift, kind == TC_SOFTMAX, &value));
+        TC_TRY(tc_then2(&value, kind == TC_SOFTMAX ? TC_OP_divide : TC_OP_subtract,
+                        tc_arg_tensor(&total)));
     }
     TC_TRY(tc_then_cast(&value, x->dtype));
 done:
@@ -96,9 +100,8 @@ done:
     return tc_chain_end(status, &value, out);
 }
 
-// Whether the backend's row kernel can take the job; if so, `loop` lacks only its addresses.
-static bool plan_rows(const tc_tensor *x, uint32_t axes, const tc_tensor *result, tc_loop *loop) {
-    if (!tc_tensor_device(x)->backend->softmax) return false;
+// `loop` lacks only its addresses.
+static void plan_rows(const tc_tensor *x, uint32_t axes, const tc_tensor *result, tc_loop *loop) {
     tc_node node;
     tc_node_init(&node, TC_REDUCE_SUM, x->ndim, x->shape);
     node.is_reduction = true;
@@ -106,7 +109,12 @@ static bool plan_rows(const tc_tensor *x, uint32_t axes, const tc_tensor *result
     tc_node_add_tensor(&node, result);
     tc_node_add_tensor(&node, x);
     tc_node_loop(&node, loop);
-    return tc_loop_is_rows(loop);
+}
+
+// On many rows that cannot be loaded as vectors, a fused kernel does better.
+static bool suits_row_kernel(const tc_loop *loop) {
+    return tc_loop_is_rows(loop) && (loop->reduced_count % 4 == 0 ||
+                                     loop->reduced_count * loop->kept_count < TC_LARGE_OPERATOR);
 }
 
 static const char *const softmax_names[] = {"softmax", "log_softmax", "logsumexp"};
@@ -138,11 +146,16 @@ tc_status tc_softmax(tc_softmax_kind kind, const tc_tensor *x, uint32_t axes, bo
     if (tc_tensor_numel(x) == 0) {
         tc_arg log_of_nothing = tc_arg_float(-INFINITY);
         TC_TRY(tc_assign(&result, &log_of_nothing));
-    } else if (plan_rows(&input, axes, &result, &loop)) {
-        TC_TRY(run_rows(kind, &input, &result, &loop));
     } else {
-        tc_tensor_clear(&result);
-        TC_TRY(compose_softmax(kind, &input, axes, &result));
+        bool has_kernel = tc_tensor_device(x)->backend->softmax != NULL;
+        plan_rows(&input, axes, &result, &loop);
+        if (has_kernel && suits_row_kernel(&loop)) {
+            TC_TRY(run_rows(kind, &input, &result, &loop));
+        } else {
+            tc_tensor_clear(&result);
+            TC_TRY(compose_softmax(kind, &input, axes, has_kernel && !tc_loop_is_rows(&loop),
+                                   &result));
+        }
     }
     if (kind == TC_LOGSUMEXP && !keepdims) tc_drop_axes(&result, axes);
 done:

@@ -40,7 +40,8 @@ void tc_explain_node(const tc_node *node, tc_ending ending) {
 
 void tc_explain_group(const tc_group *group, const tc_loop *loop, tc_ending ending) {
     if (!listener) return;
-    write_heading(group->leader, tc_set_size(group->members), "one fused kernel");
+    write_heading(group->leader, tc_set_size(group->members),
+                  tc_set_size(group->members) > 1 ? "one fused kernel" : "a kernel for its layout");
     for (tc_node_set rest = group->members; rest; rest &= rest - 1)
         fprintf(listener->text, "%s%s", rest == group->members ? "" : ", ",
                 tc_node_name(&group->queue->nodes[tc_set_first(rest)]));

@@ -44,9 +44,10 @@ static bool is_large_transpose(const tc_node *node) {
     if (node->op != TC_OP_CAST || node->ndim < 2 || !source->storage ||
         source->dtype != node->operands[0].dtype)
         return false;
-    return tc_magnitude(source->stride[fastest_axis_of(node)]) > 1 &&
-           source->stride[tc_fastest_axis(node->ndim, source->stride)] == 1 &&
-           tc_dims_product(node->shape, node->ndim) >= TILED_ELEMENTS;
+    if (tc_dims_product(node->shape, node->ndim) < TILED_ELEMENTS) return false;
+    tc_loop loop;
+    tc_node_loop(node, &loop);
+    return tc_loop_transposed_dimension(&loop) != 0;
 }
 
 static tc_ending reason_to_run_alone(const tc_group *group, const tc_node *node) {

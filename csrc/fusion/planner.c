@@ -22,9 +22,11 @@ static tc_text name_of(const tc_group *group) {
     tc_text name;
     size_t length = 0;
     for (tc_node_set rest = group->members; rest && length < sizeof name.text; rest &= rest - 1)
-        length += (size_t)snprintf(
-            name.text + length, sizeof name.text - length, "%s%s",
-            length ? " " : "fused: ", tc_node_name(&group->queue->nodes[tc_set_first(rest)]));
+        length += (size_t)snprintf(name.text + length, sizeof name.text - length, "%s%s",
+                                   length                            ? " "
+                                   : tc_set_size(group->members) > 1 ? "fused: "
+                                                                     : "",
+                                   tc_node_name(&group->queue->nodes[tc_set_first(rest)]));
     return name;
 }
 
@@ -51,15 +53,26 @@ done:
     return status;
 }
 
+// A prebuilt kernel serves every layout, and so is slow on odd ones.
+static bool finish_if_worthwhile(tc_group *group, tc_loop *loop) {
+    const tc_compiler *compiler = group->queue->device->backend->compiler;
+    bool is_lone = tc_set_size(group->members) == 1;
+    if (is_lone && (!compiler->improves || group->closed == TC_END_TRANSPOSE ||
+                    group->closed == TC_END_INEXACT ||
+                    tc_dims_product(group->leader->shape, group->leader->ndim) < TC_LARGE_OPERATOR))
+        return false;
+    tc_group_finish(group, loop);
+    return !is_lone || compiler->improves(&group->program, loop);
+}
+
 // Not inlined, which keeps the loop out of the frames that recurse.
 __attribute__((noinline)) static tc_status run_group(tc_queue *queue, tc_group *group,
                                                      tc_ending ending, bool blocking) {
-    if (tc_set_size(group->members) == 1) {
+    tc_loop loop;
+    if (!finish_if_worthwhile(group, &loop)) {
         tc_explain_node(group->leader, ending);
         return run_unfused(queue, group->members);
     }
-    tc_loop loop;
-    tc_group_finish(group, &loop);
     tc_explain_group(group, &loop, ending);
     const void *kernel = tc_cache_find(queue->cache, &group->program, &loop, blocking);
     if (!kernel) return run_unfused(queue, group->members);

@@ -53,18 +53,6 @@ static tc_status launch_pieces(tc_gpu *gpu, const tc_map_kernel *kernel, tc_loop
     return status;
 }
 
-// The dimension along which a copy's source is contiguous, if tiles pay; else 0.
-static int transposed_dimension(const tc_loop *loop) {
-    const int64_t shortest = 12;
-    const tc_operand *target = &loop->operands[0], *source = &loop->operands[1];
-    if (target->dtype != source->dtype || target->stride[0] != 1 ||
-        tc_magnitude(source->stride[0]) <= 1 || loop->extent[0] < shortest)
-        return 0;
-    for (int dim = 1; dim < loop->ndim; dim++)
-        if (source->stride[dim] == 1 && loop->extent[dim] >= shortest) return dim;
-    return 0;
-}
-
 static tc_status transpose(tc_gpu *gpu, const tc_loop *loop, int across) {
     const tc_operand *target = &loop->operands[0], *source = &loop->operands[1];
     tc_transpose_kernel kernel = tc_transpose_kernel_for(tc_itemsize(target->dtype));
@@ -98,7 +86,7 @@ tc_status tc_gpu_map(tc_device *device, tc_op op, const tc_loop *loop) {
     const tc_map_kernel *kernel = op == TC_OP_CAST
                                       ? &tc_gpu_kernels[loop->operands[0].dtype].cast_from[argument]
                                       : &tc_gpu_kernels[argument].apply[op];
-    int across = op == TC_OP_CAST && loop->ndim > 1 ? transposed_dimension(loop) : 0;
+    int across = op == TC_OP_CAST && loop->ndim > 1 ? tc_loop_transposed_dimension(loop) : 0;
     if (across) return transpose(gpu, loop, across);
     if (tc_loop_is_narrow(loop)) return launch(gpu, kernel, loop);
     tc_loop pieces = *loop;

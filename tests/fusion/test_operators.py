@@ -68,3 +68,19 @@ def test_every_ordered_pair_of_math_functions(device, dtype, second):
         return [apply(second, apply(first, x, y), y) for first in MATH]
 
     assert check_fused(program, *operands(dtype, device, 20_000))["fused_launches"] >= 1
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32"])
+def test_large_operators_on_odd_layouts_get_kernels_of_their_own(gpu, dtype):
+    x = place(sample(3 * 419 * 421, np.dtype(dtype)), gpu).reshape(3, 419, 421)
+    programs = [
+        lambda x: x.sum(1),
+        lambda x: x[:, 1:].max(),
+        lambda x: x.reshape(-1, 3).argmax(1),
+        lambda x: x[::-1, :, ::-1] * 3,
+        lambda x: tc.ascontiguousarray(x.transpose(1, 2, 0)),
+        lambda x: tc.softmax(x.reshape(-1, 3)),
+        lambda x: tc.log_softmax(x),
+    ]
+    for program in programs:
+        assert check_fused(lambda x, program=program: [program(x)], x)["fused_launches"] >= 1

@@ -37,7 +37,7 @@ def test_layers_and_their_gradients(torch, device):
 
         def weighed(floats, case=case, pull=pull):
             y = case.call(tc.nn, *floats, *(tc.array(x, device=device) for x in case.fixed))
-            return (y * pull).sum(), y
+            return (y * tc.array(pull, device=device)).sum(), y
 
         ours = [tc.array(x, device=device) for x in case.floats]
         (_, y), grads = tc.value_and_grad(weighed, has_aux=True)(ours)

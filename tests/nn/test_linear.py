@@ -86,7 +86,7 @@ def test_it_is_one_launch(device, layout):
 
 def test_dtypes_promote(device):
     x, weight, bias = operands((4,), 8, 16, np.dtype("float16"))
-    result = tc.nn.linear(place(x, device), weight, np.float32(bias))
+    result = tc.nn.linear(*(place(a, device) for a in (x, weight, np.float32(bias))))
     check(result, expect(x, weight, bias, np.float32), device=device)
 
 

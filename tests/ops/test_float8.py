@@ -61,6 +61,14 @@ def hard_cases(source, target):
     return values
 
 
+def rounded_to_odd(values):
+    """As float32, from which a second rounding is the right one. Old ml_dtypes rounds twice."""
+    with np.errstate(all="ignore"):
+        near = values.real.astype(np.float32)
+    bits = near.view(np.uint32) - (abs(near) > abs(values.real))
+    return (bits | (near != values.real)).astype(np.uint32).view(np.float32)
+
+
 @float8s
 def test_casts_from_every_value(device, dtype):
     values = every_value(dtype)
@@ -72,7 +80,8 @@ def test_casts_from_every_value(device, dtype):
 def test_casts_from_every_dtype(device, dtype):
     for source in ALL:
         values = hard_cases(source, dtype)
-        check_bits(place(values, device).astype(dtype), cast(values, dtype), f"{source}")
+        expected = cast(rounded_to_odd(values) if values.real.dtype == float else values, dtype)
+        check_bits(place(values, device).astype(dtype), expected, f"{source}")
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,7 @@ static tc_status launch(tc_device *device, const void *job, const tc_loop *loop)
 const tc_compiler tc_gpu_compiler = {
     .sightings = 3,
     .accepts = accepts,
+    .improves = tc_gpu_improves,
     .classify = classify,
     .compile = compile,
     .is_ready = is_ready,

@@ -58,10 +58,11 @@ static void write_types(tc_writer *w) {
 static void open_kernel(tc_writer *w) {
     int threads = (int)tc_greatest(TC_BLOCK, 1 << w->variant->shift);
     tc_write_line(w, "extern \"C\" __global__ void __launch_bounds__(%d)", threads);
-    tc_write_line(
-        w, TC_FUSED_KERNEL_NAME "(const tc_%s_plan plan, const __grid_constant__ Layout space,",
-        w->program->form == TC_PROGRAM_MAP ? "map" : "reduce");
+    tc_write_line(w, TC_FUSED_KERNEL_NAME "(tc_%s_plan plan, const __grid_constant__ Layout space,",
+                  w->program->form == TC_PROGRAM_MAP ? "map" : "reduce");
     tc_write_line(w, "         const __grid_constant__ Operands slots) {");
+    if (w->variant->length)
+        tc_write_line(w, "plan.reduced_count = plan.chunk = %d;", w->variant->length);
 }
 
 static void write_scalars(tc_writer *w) {

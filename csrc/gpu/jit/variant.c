@@ -9,6 +9,9 @@ enum {
     VECTOR_BYTES = 16,
     BYTES_IN_FLIGHT = 32, // that a thread should load at once, to keep the memory busy
     SHORT_PROGRAM = 40,   // steps; a longer one hides the latency by computing
+    // Many rows this short get a kernel for their length, which leaves out the lanes past the end.
+    SHORT_ROW = 8,
+    MANY_ROWS = TC_LARGE_OPERATOR / SHORT_ROW,
 };
 
 static void classify_strides(const tc_loop *loop, tc_gpu_variant *variant) {
@@ -40,6 +43,8 @@ static void classify_map(const tc_program *program, const tc_loop *loop, tc_gpu_
     }
     int lanes =
         (int)tc_least(VECTOR_BYTES / widest_in_memory, tc_greatest(VECTOR_BYTES / widest, 4));
+    while (lanes > 4 && loop->ndim > 1 && loop->extent[0] <= lanes / 2)
+        lanes /= 2;
     variant->lanes = (uint8_t)lanes;
     variant->packs = loaded * lanes < BYTES_IN_FLIGHT && program->nsteps <= SHORT_PROGRAM ? 2 : 1;
     variant->whole = loop->extent[0] % lanes == 0;
@@ -55,6 +60,8 @@ static void classify_reduction(const tc_program *program, const tc_loop *loop,
     for (int i = 0; i < loop->noperands; i++)
         variant->mode[i] = (uint8_t)tc_reduce_mode(&launch, loop, &loop->operands[i]);
     if (loop->columns) return;
+    if (loop->reduced_count < SHORT_ROW && !launch.whole && loop->kept_count >= MANY_ROWS)
+        variant->length = (uint8_t)loop->reduced_count;
     variant->shift = (uint8_t)launch.plan.shift;
     variant->is_split = launch.plan.splits > 1;
     variant->packs =
@@ -73,4 +80,13 @@ tc_gpu_variant tc_gpu_classify(const tc_program *program, const tc_loop *loop) {
     else
         classify_reduction(program, loop, &variant);
     return variant;
+}
+
+bool tc_gpu_improves(const tc_program *program, const tc_loop *loop) {
+    tc_gpu_variant variant = tc_gpu_classify(program, loop);
+    int64_t itemsize = tc_itemsize(loop->operands[0].dtype); // of the first argument
+    if (program->form == TC_PROGRAM_MAP)
+        return !variant.neighbours || (loop->ndim > 1 && loop->extent[0] * itemsize < VECTOR_BYTES);
+    return !variant.whole || variant.wide || loop->ndim > 2 || variant.mode[0] != TC_MODE_VECTOR ||
+           itemsize < 4;
 }

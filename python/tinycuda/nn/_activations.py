@@ -1,7 +1,7 @@
-"""Elementwise layers. Their rules save the input alone, and compute the rest again."""
+"""Elementwise layers. Their rules save one tensor: the derivative, or the mask."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._composing import cast
 from tinycuda._core import Tensor
-from tinycuda._tracing import primitive
+from tinycuda._tracing import Backward, is_traced, primitive
 from tinycuda._typing import Operand
 from tinycuda.nn._operands import read_floats, widened
 from tinycuda.random._generator import Generator
@@ -23,30 +23,47 @@ _CUBIC = _LINEAR * 0.044715
 
 
 def _gated(name: str, x: Tensor, gate: _Function, slope: _Function) -> Tensor:
-    """x * gate(x), where `slope` is the gate's derivative."""
+    """x * gate(x), where `slope` is the gate's derivative. Both give new tensors.
 
-    def backward(grad: Tensor, wanted: Sequence[bool], x: Tensor) -> list[Tensor]:
-        wide = widened(x)
-        return [cast(widened(grad) * (gate(wide) + wide * slope(wide)), x.dtype)]
+    They work in place where they can, so that they hold few temporaries even before they have fused.
+    """
 
-    def forward() -> Tensor:
-        wide = widened(x)
-        return cast(wide * gate(wide), x.dtype)
+    needs_derivative = is_traced(x)
 
-    return primitive(name, [x], lambda: (forward(), [x], backward))
+    def forward() -> tuple[Tensor, list[Tensor], Backward]:
+        wide, saved = widened(x), []
+        result = gate(wide)
+        if needs_derivative:
+            derivative = slope(wide)
+            derivative *= wide
+            derivative += result
+            saved.append(cast(derivative, x.dtype))
+        result *= wide
+        return cast(result, x.dtype), saved, lambda grad, wanted, derivative: [grad * derivative]
+
+    return primitive(name, [x], forward)
 
 
 def _normal_distribution(x: Tensor) -> Tensor:
-    return 0.5 + 0.5 * erf(x * math.sqrt(0.5))
+    y = x * math.sqrt(0.5)
+    erf(y, y)
+    y += 1
+    y *= 0.5
+    return y
 
 
 def _normal_density(x: Tensor) -> Tensor:
-    return _core.exp(-0.5 * x * x) * (1 / math.sqrt(2 * math.pi))
+    y = x * x
+    y *= -0.5
+    _core.exp(y, y)
+    y *= 1 / math.sqrt(2 * math.pi)
+    return y
 
 
 def _sigmoid_slope(x: Tensor) -> Tensor:
-    value = _core.sigmoid(x)
-    return value * (1 - value)
+    y = _core.sigmoid(x)
+    y *= 1 - y
+    return y
 
 
 def _cubic(x: Tensor) -> Tensor:

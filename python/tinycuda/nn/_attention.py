@@ -100,7 +100,7 @@ class _Attention(NamedTuple):
             kept = rng.random(shape, np.float32, device=p.device) >= self.dropout
         out = self._result(q)
         out[...] = self._drop(p, kept) @ _spread(v, self.shape[-3])
-        return out, (q, k, v, mask, p, kept), self._composed_grad
+        return out, (q, k, v, mask, kept), self._composed_grad
 
     def _composed_grad(
         self,
@@ -110,9 +110,9 @@ class _Attention(NamedTuple):
         k: Tensor,
         v: Tensor,
         mask: Tensor | None,
-        p: Tensor,
         kept: Tensor | None,
     ) -> _Gradients:
+        p = self._probabilities(q, k, mask)  # again, since saving them takes the most memory
         heads, grad = self.shape[-3], cast(grad, p.dtype)
         dv = _gather(self._drop(p, kept).mT @ grad, v) if wanted[2] else None
         ds = self._drop(grad @ _spread(v, heads).mT, kept)
@@ -212,8 +212,7 @@ class _Attention(NamedTuple):
         grads = tuple(_layers.empty(x, x.shape, _TOKENS_FIRST) for x in (q, k, v))
         if self._run("attention grad", (q, k, v, bias, out, grad, totals), grads):
             return [*(x if wanted[i] else None for i, x in enumerate(grads)), None]
-        p = self._probabilities(q, k, mask)
-        return self._composed_grad(grad, wanted, q, k, v, mask, p, None)
+        return self._composed_grad(grad, wanted, q, k, v, mask, None)
 
     def _run(
         self, layer: str, inputs: tuple[Tensor | None, ...], outputs: tuple[Tensor | None, ...]
