@@ -84,6 +84,11 @@ TC_DEVICE Pack<T, Lanes> load(const tc_slot &slot, int mode, const Place &place,
         pack = reinterpret<Result>(raw);
     } else if (Place::fixed && mode == TC_MODE_REPEAT) {
         if (place.has(0)) pack = repeated<T, Lanes>(data[place.offset(stride_class, 0)]);
+    } else if (Place::fixed && mode == TC_MODE_STRIDED && sizeof(T) < 4) {
+        // Without a branch, in which packing these would hold up the next pack's loads.
+        TC_UNROLL for (int lane = 0; lane < Lanes; lane++) {
+            pack.set(lane, data[place.has(lane) ? place.offset(stride_class, lane) : 0]);
+        }
     } else if (!(Place::whole && mode == TC_MODE_VECTOR) && place.has(0)) {
         TC_UNROLL for (int lane = 0; lane < Lanes; lane++) {
             const T *element = data + place.offset(stride_class, lane);
