@@ -10,6 +10,7 @@ import functools
 import json
 import math
 import re
+import signal
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -230,7 +231,11 @@ def main() -> None:
         list(pool.map(lambda point: bool(prepare(point, "CuPy")), small))
     cupy.get_default_memory_pool().free_all_blocks()
 
-    rows = [row for row in map(run, chosen) if row]
+    rows = []
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):  # a run that is cut short reports what it has
+        for row in filter(None, map(run, chosen)):
+            rows.append(row)
     if options.json:
         options.json.write_text(json.dumps(rows, indent=0))
     for row in sorted(rows, key=lambda row: row["speedup"]):

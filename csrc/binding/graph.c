@@ -56,12 +56,15 @@ static PyObject *rehearse(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O", &call) || !tcpy_ok(tc_fusion_flush())) return NULL;
     int64_t cold_groups = tc_fusion_cold_groups;
     tc_last_used_gpu = NULL;
+    for (tc_device *device = tc_device_first(); device; device = device->next)
+        tc_pool_take_rise(device->pool);
     PyObject *result = PyObject_CallNoArgs(call);
     if (result && !tcpy_ok(tc_fusion_flush())) Py_CLEAR(result);
     if (!result) return NULL;
-    return Py_BuildValue("NNN", result,
+    return Py_BuildValue("NNNl", result,
                          tc_last_used_gpu ? tcpy_device_new(tc_last_used_gpu) : Py_NewRef(Py_None),
-                         PyBool_FromLong(tc_fusion_cold_groups == cold_groups));
+                         PyBool_FromLong(tc_fusion_cold_groups == cold_groups),
+                         tc_last_used_gpu ? tc_pool_take_rise(tc_last_used_gpu->pool) : 0);
 }
 
 static PyObject *has_started_gpu(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
@@ -132,7 +135,9 @@ static PyObject *capture(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *earlier_capsule, *tuple, *device_name, *call, *answer = NULL;
     const char *name;
     tc_device *device = NULL;
-    if (!PyArg_ParseTuple(args, "OsOOO", &earlier_capsule, &name, &tuple, &device_name, &call) ||
+    int64_t nbytes;
+    if (!PyArg_ParseTuple(args, "OsOOlO", &earlier_capsule, &name, &tuple, &device_name, &nbytes,
+                          &call) ||
         !tcpy_read_device("graph", device_name, &device))
         return NULL;
     if (!device || !device->backend->graphs) Py_RETURN_NONE;
@@ -142,7 +147,7 @@ static PyObject *capture(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     tc_tensors arguments;
     if (read_tensors(tuple, &arguments) &&
-        tcpy_ok(tc_graph_begin(device, earlier, arguments, &graph)) && !graph)
+        tcpy_ok(tc_graph_begin(device, earlier, arguments, nbytes, &graph)) && !graph)
         answer = Py_NewRef(Py_None);
     if (graph) {
         PyObject *capsule = record(graph, name, call, tuple, arguments)
@@ -177,8 +182,9 @@ static PyObject *replay(PyObject *Py_UNUSED(module), PyObject *args) {
 tcpy_callable tcpy_graph_callables[] = {
     TCPY_PRIVATE("_describe_layouts", describe_layouts,
                  "All but the values and addresses, as bytes."),
-    TCPY_PRIVATE("_rehearse", rehearse,
-                 "Call it, and give its result, its GPU, and whether all its groups have kernels."),
+    TCPY_PRIVATE(
+        "_rehearse", rehearse,
+        "Give a call's result and GPU, whether all its groups have kernels, and its memory."),
     TCPY_PRIVATE("_has_started_gpu", has_started_gpu, "Whether any GPU is in use."),
     TCPY_PRIVATE("_graph_context", describe_context,
                  "This thread's settings that a graph depends on."),

@@ -146,7 +146,7 @@ done:
 }
 
 tc_status tc_graph_begin(tc_device *device, const tc_graph *earlier, tc_tensors arguments,
-                         tc_graph **out) {
+                         int64_t nbytes, tc_graph **out) {
     tc_graph *graph = calloc(1, sizeof *graph);
     if (!graph) return out_of_host_memory();
     graph->capture.device = device;
@@ -156,6 +156,7 @@ tc_status tc_graph_begin(tc_device *device, const tc_graph *earlier, tc_tensors 
     TC_TRY(tc_pool_new_child(device->pool, &graph->capture.pool));
     TC_TRY(tc_device_flush(tc_cpu));
     TC_TRY(tc_device_flush(device));
+    tc_pool_reserve(graph->capture.pool, nbytes);
     if (tc_capturing || !tc_capture_claim(&graph->capture)) goto done;
     status = device->backend->graphs->begin(device, &began);
     if (began) {
@@ -269,6 +270,7 @@ tc_status tc_graph_end(tc_graph *graph, const char *name, tc_tensors arguments,
     tc_status status = stop_recording(graph);
     tc_status ended = device->backend->graphs->end(device, &graph->executable);
     tc_capture_unclaim(&graph->capture);
+    tc_pool_settle(graph->capture.pool);
     if (ended != TC_OK) status = ended;
     if (status == TC_OK) status = launch(graph, name);
     bool has_run = status == TC_OK;

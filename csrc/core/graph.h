@@ -26,9 +26,9 @@ typedef enum {
 tc_graph_fit tc_graph_judge(tc_graph *graph, tc_tensors arguments);
 
 // Begins to capture this thread's work, or gives NULL if that is not possible just now. `earlier`
-// is NULL, or the graph that these arguments have outdated.
+// is NULL, or the graph that these arguments have outdated. `nbytes` is about what it will need.
 TC_CHECKED tc_graph_begin(tc_device *device, const tc_graph *earlier, tc_tensors arguments,
-                          tc_graph **out);
+                          int64_t nbytes, tc_graph **out);
 // What the function must use in place of an argument, or NULL for the argument itself.
 const tc_tensor *tc_graph_stand_in_get(const tc_graph *graph, int index);
 // Ends the capture, even on failure, and runs it once. After a failure it cannot be replayed.

@@ -54,7 +54,8 @@ typedef struct lease {
 struct tc_pool {
     tc_device *device;
     tc_pool *parent;
-    lease *leases;
+    lease *leases, *reserve;
+    int64_t used_reserve_bytes, watched_bytes, watched_peak_bytes;
     pthread_mutex_t lock;
     lane *lanes[TC_MAX_STREAMS];
     tc_block *spares;
@@ -248,6 +249,7 @@ static void take(tc_pool *pool, tc_block *block, int64_t nbytes) {
     split(pool, block, nbytes);
     pool->live_bytes += block->nbytes;
     if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
+    pool->watched_peak_bytes = tc_greatest(pool->watched_peak_bytes, pool->live_bytes);
 }
 
 static tc_status allocate_from_device(tc_pool *pool, int64_t nbytes, tc_block **out) {
@@ -300,6 +302,10 @@ static tc_status allocate_from_parent(tc_pool *pool, int64_t nbytes, tc_block **
     tc_block *block = find_fit(home, nbytes, INT64_MAX);
     if (!block) TC_TRY(add_lease(pool, home, tc_greatest(nbytes, CHILD_SEGMENT), &block));
     take(pool, block, nbytes);
+    const tc_block *reserve = pool->reserve ? pool->reserve->outer : NULL;
+    if (reserve && (uintptr_t)block->data - (uintptr_t)reserve->data < (uintptr_t)reserve->nbytes)
+        pool->used_reserve_bytes =
+            tc_greatest(pool->used_reserve_bytes, block->data + block->nbytes - reserve->data);
     *out = block;
 done:
     tc_pool_unlock(pool);
@@ -328,6 +334,32 @@ tc_status tc_pool_new_child(tc_pool *parent, tc_pool **out) {
     pthread_mutex_init(&pool->lock, NULL);
     *out = pool;
     return TC_OK;
+}
+
+void tc_pool_reserve(tc_pool *child, int64_t nbytes) {
+    lane *only = NULL;
+    tc_block *block = NULL;
+    if (nbytes > CHILD_SEGMENT && find_lane(child, 0, &only) == TC_OK &&
+        add_lease(child, &only->large, round_up(nbytes, GRANULE), &block) == TC_OK)
+        child->reserve = child->leases;
+}
+
+void tc_pool_settle(tc_pool *child) {
+    if (!child->reserve) return;
+    tc_pool *pool = child->parent;
+    tc_block *outer = child->reserve->outer;
+    tc_pool_lock(pool);
+    int64_t before = outer->nbytes;
+    split(pool, outer, tc_greatest(child->used_reserve_bytes, GRANULE));
+    pool->live_bytes -= before - outer->nbytes;
+    tc_block *rest = outer->nbytes < before ? outer->right : NULL;
+    if (rest && rest->right && rest->right->is_free) {
+        bin_remove(rest);
+        bin_remove(rest->right);
+        absorb_right(pool, rest);
+        bin_insert(rest);
+    }
+    tc_pool_unlock(pool);
 }
 
 void tc_pool_delete_child(tc_pool *pool, tc_usage usage) {
@@ -414,6 +446,14 @@ void tc_pool_reset_peak(tc_pool *pool) {
     tc_pool_lock(pool);
     pool->peak_bytes = pool->live_bytes;
     tc_pool_unlock(pool);
+}
+
+int64_t tc_pool_take_rise(tc_pool *pool) {
+    tc_pool_lock(pool);
+    int64_t rise = pool->watched_peak_bytes - pool->watched_bytes;
+    pool->watched_peak_bytes = pool->watched_bytes = pool->live_bytes;
+    tc_pool_unlock(pool);
+    return rise;
 }
 
 void tc_pool_lock(tc_pool *pool) { pthread_mutex_lock(&pool->lock); }

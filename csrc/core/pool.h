@@ -17,6 +17,10 @@ TC_CHECKED tc_pool_new(tc_device *device, tc_pool **out);
 
 // A pool whose segments are blocks of `parent`, which it keeps until it is deleted.
 TC_CHECKED tc_pool_new_child(tc_pool *parent, tc_pool **out);
+// Starts it with one segment, in which all blocks can merge, if there is room for that. `settle`
+// gives back the part that was never used, after the last allocation.
+void tc_pool_reserve(tc_pool *child, int64_t nbytes);
+void tc_pool_settle(tc_pool *child);
 // Its blocks need not have been freed.
 void tc_pool_delete_child(tc_pool *pool, tc_usage usage);
 
@@ -38,6 +42,8 @@ void tc_pool_trim(tc_pool *pool);
 void tc_pool_set_limit(tc_pool *pool, int64_t nbytes);
 TC_CHECKED tc_pool_stats(tc_pool *pool, tc_memory_stats *out);
 void tc_pool_reset_peak(tc_pool *pool);
+// How far the live bytes have risen, at most, since the last call.
+int64_t tc_pool_take_rise(tc_pool *pool);
 
 // For holding the pool still across a fork.
 void tc_pool_lock(tc_pool *pool);

@@ -72,7 +72,7 @@ class _Signature:
         self.fn, self.name = fn, name
         self.lock = threading.Lock()
         self.device: Device | None = None
-        self.rehearsals = 0
+        self.rehearsals = self.nbytes = 0
         self.is_ready, self.fits = False, True
         self.graph: object = None
         self.form: list[Any] = []
@@ -92,7 +92,9 @@ class _Signature:
         if is_due and self.fits:
             record = functools.partial(self._record, given)
             try:
-                captured = _core._capture(self.graph, self.name, tensors, self.device, record)
+                captured = _core._capture(
+                    self.graph, self.name, tensors, self.device, self.nbytes, record
+                )
             except MemoryError:
                 self.fits = False  # a graph reuses memory less freely than the function does
                 raise
@@ -122,7 +124,7 @@ class _Signature:
         return result
 
     def _rehearse(self, given: _Nest, tensors: Sequence[Tensor]) -> Any:
-        result, used, is_warm = _core._rehearse(lambda: self._run(given, tensors))
+        result, used, is_warm, self.nbytes = _core._rehearse(lambda: self._run(given, tensors))
         self.device = self.device or used
         if self.device is not None:
             _check_results(self.name, _Nest(result))

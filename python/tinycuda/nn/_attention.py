@@ -26,6 +26,7 @@ _TOKENS_FIRST = (0, 2, 1, 3)  # so that joining the heads again is a view
 _DECODING_ELEMENTS = 1 << 19  # of a head's keys: one block of cuda/decoding.cu reads them all
 _MAX_HEAD_SIZE, _MAX_GRID = 256, 65535
 
+_Shape = tuple[int, ...]
 _Gradients = Sequence[Tensor | None]
 
 
@@ -55,6 +56,17 @@ def _gather(grad: Tensor, x: Tensor) -> Tensor:
         grad = grad.reshape(*batch, x.shape[-3], heads // x.shape[-3], tokens, size).sum(-3)
     axes = tuple(axis for axis in range(x.ndim) if x.shape[axis] != grad.shape[axis])
     return cast(grad.sum(axes, keepdims=True) if axes else grad, x.dtype)
+
+
+@functools.lru_cache(256)
+def _fit_kernels(q: _Shape, k: _Shape, v: _Shape, result: _Shape) -> bool:
+    return (
+        len(q) == 4
+        and 0 not in (*q, *k, *v)
+        and q[:2] == result[:2]
+        and q[0] == k[0] == v[0]
+        and all(x[3] % 8 == 0 and x[3] <= _MAX_HEAD_SIZE for x in (q, v))
+    )
 
 
 class _Attention(NamedTuple):
@@ -126,13 +138,9 @@ class _Attention(NamedTuple):
 
     def _suits_kernels(self, q: Tensor, k: Tensor, v: Tensor) -> bool:
         return (
-            q.dtype.itemsize == 2
-            and q.ndim == 4
+            q.itemsize == 2
             and not self.dropout
-            and min(q.size, k.size, v.size) > 0
-            and q.shape[:2] == self.shape[:2]
-            and len(q) == len(k) == len(v)
-            and all(x.shape[3] % 8 == 0 and x.shape[3] <= _MAX_HEAD_SIZE for x in (q, v))
+            and _fit_kernels(q.shape, k.shape, v.shape, self.shape)
         )
 
     def decoded(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor | None:
@@ -232,39 +240,38 @@ def _padded(shape: tuple[int, ...], ndim: int) -> tuple[int, ...]:
     return (1,) * (ndim - len(shape)) + shape
 
 
+@functools.lru_cache(256)
 def _result_shape(
-    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, enable_gqa: bool
+    q: _Shape, k: _Shape, v: _Shape, mask: _Shape | None, enable_gqa: bool
 ) -> tuple[int, ...]:
     def mismatch(problem: str) -> ValueError:
-        shapes = f"query of shape {q.shape}, key of {k.shape}, value of {v.shape}"
+        shapes = f"query of shape {q}, key of {k}, value of {v}"
         return ValueError(f"{_NAME}: {shapes}: {problem}")
 
-    if min(q.ndim, k.ndim, v.ndim) < (3 if enable_gqa else 2):
+    if min(len(q), len(k), len(v)) < (3 if enable_gqa else 2):
         raise mismatch(f"each must be (..., {'heads, ' if enable_gqa else ''}tokens, size)")
-    if q.shape[-1] != k.shape[-1]:
+    if q[-1] != k[-1]:
         raise mismatch("queries and keys must have the same size")
-    if k.shape[-2] != v.shape[-2]:
+    if k[-2] != v[-2]:
         raise mismatch("there must be as many values as keys")
-    ndim = max(q.ndim, k.ndim, v.ndim)
-    batches = [_padded(x.shape, ndim)[:-2] for x in (q, k, v)]
+    ndim = max(len(q), len(k), len(v))
+    batches = [_padded(x, ndim)[:-2] for x in (q, k, v)]
     if enable_gqa:
-        if any(x.shape[-3] == 0 or q.shape[-3] % x.shape[-3] for x in (k, v)):
+        if any(x[-3] == 0 or q[-3] % x[-3] for x in (k, v)):
             raise mismatch("the numbers of key and value heads must divide that of query heads")
-        batches = [(*batch[:-1], q.shape[-3]) for batch in batches]
+        batches = [(*batch[:-1], q[-3]) for batch in batches]
     batch = _broadcast(*batches)
     if batch is None:
         hint = "" if enable_gqa else "; for grouped heads, pass enable_gqa=True"
         raise mismatch(f"the leading axes do not broadcast{hint}")
-    scores = (*batch, q.shape[-2], k.shape[-2])
-    if mask is not None and (
-        mask.ndim > ndim or _broadcast(_padded(mask.shape, ndim), scores) != scores
-    ):
-        raise mismatch(f"attn_mask of shape {mask.shape} does not broadcast to {scores}")
-    return (*batch, q.shape[-2], v.shape[-1])
+    scores = (*batch, q[-2], k[-2])
+    if mask is not None and (len(mask) > ndim or _broadcast(_padded(mask, ndim), scores) != scores):
+        raise mismatch(f"attn_mask of shape {mask} does not broadcast to {scores}")
+    return (*batch, q[-2], v[-1])
 
 
 def _read_real(what: str, value: object) -> float:
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, (float, numbers.Real)):
         raise TypeError(f"{_NAME}: {what} must be a number, not {type(value).__name__}")
     return float(value)
 
@@ -299,13 +306,15 @@ def scaled_dot_product_attention(
         raise ValueError(f"{_NAME}: dropout_p must be between 0 and 1, not {dropout_p}")
     if dropout and not hasattr(rng, "random"):
         raise TypeError(f"{_NAME}: dropout needs rng=tc.random.default_rng(seed), not {rng!r}")
-    shape = _result_shape(q, k, v, mask, enable_gqa)
+    shape = _result_shape(
+        q.shape, k.shape, v.shape, None if mask is None else mask.shape, bool(enable_gqa)
+    )
     factor = max(q.shape[-1], 1) ** -0.5 if scale is None else _read_real("scale", scale)
 
     ndim = max(len(shape), 4)
-    q, k, v, *rest = (
+    q, k, v, *rest = [
         x if x.ndim == ndim else x[(None,) * (ndim - x.ndim)] for x in (q, k, v, *rest)
-    )
+    ]
     mask = rest[0] if rest else None
     call = _Attention(_padded(shape, ndim), factor, bool(is_causal), dropout)
     is_traced, on_gpu = _tracing.is_traced(q, k, v, mask), _layers.may_use_kernels(q)

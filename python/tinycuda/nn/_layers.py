@@ -56,7 +56,7 @@ def empty(like: Tensor, shape: Sequence[int], order: Sequence[int]) -> Tensor:
 def check_floats(name: str, **tensors: Tensor | None) -> None:
     dtypes = {what: x.dtype for what, x in tensors.items() if x is not None}
     first = next(iter(dtypes.values()))
-    if kind(first) != "f" or first.itemsize < 2 or any(one != first for one in dtypes.values()):
+    if kind(first) != "f" or first.itemsize < 2 or len({*dtypes.values()}) > 1:
         given = ", ".join(f"{what} is {dtype}" for what, dtype in dtypes.items())
         raise TypeError(
             f"{name}: needs one dtype out of float16, bfloat16, float32 and float64, but {given}; "

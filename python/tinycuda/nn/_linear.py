@@ -28,7 +28,9 @@ def linear(input: Operand, weight: Operand, bias: Operand | None = None) -> Tens
             lambda: _weight_gradient(rows, _as_rows(x), w),
             lambda: rows.sum(axis=0),
         )
-        return [cast(rules[i](), dtype) if wanted[i] else None for i, dtype in enumerate(dtypes)]
+        # The input's comes last, since it is large and the weight's may need working memory.
+        order = reversed(range(len(dtypes)))
+        return [cast(rules[i](), dtypes[i]) if wanted[i] else None for i in order][::-1]
 
     return _tracing.primitive(
         "linear", operands, lambda: (_core._linear(*operands), operands[:2], backward)
