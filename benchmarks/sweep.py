@@ -204,6 +204,7 @@ def run(point: Point) -> dict[str, Any]:
     calls = {name: call for name in LIBRARIES if (call := prepare(point, name))}
     with tc.fusion.mode("blocking"):
         ours = calls["tinycuda"]()
+    tc.fusion.wait()
     times = {name: measure(call, LIBRARIES[name].finish) for name, call in calls.items()}
     own = times.pop("tinycuda")
     if not times:

@@ -8,7 +8,7 @@
 
 namespace tc {
 
-// Four consecutive flat indices of the dimensions [begin, end). Unless `Whole` promises that the
+// Four flat indices, `step` apart, of the dimensions [begin, end). Unless `Whole` promises that the
 // first of those is a multiple of four long, a pack may be short, or run on into the next line.
 template <class Space, bool Whole>
 struct ReducePlace {
@@ -20,20 +20,21 @@ struct ReducePlace {
     int begin, end;
     Position base, first;
     Index index;
-    int count;
+    int count, step; // `count` indices are left
 
     TC_DEVICE static ReducePlace at(const Space &space, int begin, int end, Position base,
-                                    Index index, int count) {
-        return {&space, begin, end, base, space.locate(base, begin, end, index), index, count};
+                                    Index index, int count, int step = 1) {
+        return {&space, begin, end, base, space.locate(base, begin, end, index),
+                index,  count, step};
     }
 
-    TC_DEVICE bool has(int lane) const { return (Whole ? 0 : lane) < count; }
+    TC_DEVICE bool has(int lane) const { return (Whole ? 0 : lane * step) < count; }
     TC_DEVICE bool is_full() const { return has(TC_REDUCE_LANES - 1); }
     TC_DEVICE Index offset(int c, int lane) const {
         if (Whole || lane == 0 || end - begin == 1)
-            return first.of[c] + lane * space->dim[begin].stride[c];
+            return first.of[c] + lane * step * space->dim[begin].stride[c];
         // Apart from the base, so that a loop over rows computes it once.
-        return base.of[c] + space->locate({}, begin, end, index + lane).of[c];
+        return base.of[c] + space->locate({}, begin, end, index + lane * step).of[c];
     }
 };
 
@@ -52,7 +53,7 @@ TC_DEVICE typename R::State fold_pack(const Place &place, const Lanes &x, int po
     typename R::State states[TC_REDUCE_LANES];
     bool present[TC_REDUCE_LANES];
     TC_UNROLL for (int lane = 0; lane < TC_REDUCE_LANES; lane++) {
-        states[lane] = R::lift(x[lane], position + lane);
+        states[lane] = R::lift(x[lane], position + lane * place.step);
         present[lane] = Place::whole || place.has(lane);
     }
     return fold_four<R>(states, present);

@@ -48,6 +48,7 @@ typedef struct {
     int64_t divisor; // makes a sum a mean, unless it is 0
     void *partials;
     int splits, shift;
+    int interleaves; // a pack's lanes lie 1 << shift apart in the row, and not side by side
 } tc_reduce_plan;
 
 // target[row][column] = source[column][row], for each entry of a batch.

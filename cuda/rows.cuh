@@ -20,12 +20,14 @@ struct Row {
 
     const Space &space;
     int shift, split, length, member;
+    bool interleaves;
     Index row, start;
     typename Space::Position base;
 
     // `shift` is plan.shift, which fused kernels know as a constant.
     TC_DEVICE Row(const tc_reduce_plan &plan, const Space &space, int shift, bool is_split)
-        : space(space), shift(shift), split(0), member(threadIdx.x & ((1 << shift) - 1)) {
+        : space(space), shift(shift), split(0), member(threadIdx.x & ((1 << shift) - 1)),
+          interleaves(!Whole && plan.interleaves) {
         unsigned block = blockIdx.x;
         if (is_split) {
             split = block % plan.splits;
@@ -42,11 +44,13 @@ struct Row {
     TC_DEVICE bool leads() const { return member == 0 && exists(); }
 
     // Where this thread's pack number p begins within the chunk.
-    TC_DEVICE int position(int p) const { return ((p << shift) + member) * TC_REDUCE_LANES; }
+    TC_DEVICE int position(int p) const {
+        return (p << shift) * TC_REDUCE_LANES + member * (interleaves ? 1 : TC_REDUCE_LANES);
+    }
     TC_DEVICE bool has(int p) const { return position(p) < length; }
     TC_DEVICE Place place(int p) const {
         return Place::at(space, 0, space.reduced_ndim(), base, start + position(p),
-                         length - position(p));
+                         length - position(p), interleaves ? 1 << shift : 1);
     }
 
     // The state of the elements of pack p.

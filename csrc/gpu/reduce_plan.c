@@ -46,6 +46,8 @@ static void plan_rows(tc_reduce_launch *launch) {
     launch->threads = 1 << (plan->shift > BLOCK_SHIFT ? plan->shift : BLOCK_SHIFT);
     launch->blocks = tc_divide_up(plan->kept_count, launch->threads >> plan->shift);
     launch->packs = 1 << clamp(shift - plan->shift, 0, 4);
+    // Such rows mostly start off a vector's alignment, so neighbouring threads take neighbours.
+    plan->interleaves = !is_long && plan->kept_count > 1 && plan->reduced_count % TC_REDUCE_LANES;
     if (is_long) split(launch, (int64_t)TC_BLOCK * TC_REDUCE_BATCH * TC_REDUCE_LANES, 1);
 }
 
@@ -92,5 +94,6 @@ tc_reduce_launch tc_plan_finish(const tc_reduce_plan *split) {
 tc_mode tc_reduce_mode(const tc_reduce_launch *launch, const tc_loop *loop,
                        const tc_operand *operand) {
     if (launch->straddles && !operand->is_scalar) return TC_MODE_STRIDED;
-    return tc_operand_mode(loop, operand, launch->packed_dim, TC_REDUCE_LANES);
+    tc_mode mode = tc_operand_mode(loop, operand, launch->packed_dim, TC_REDUCE_LANES);
+    return mode == TC_MODE_VECTOR && launch->plan.interleaves ? TC_MODE_STRIDED : mode;
 }

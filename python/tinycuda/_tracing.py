@@ -16,7 +16,8 @@ from tinycuda._core import Tensor
 from tinycuda._places import Adjoint, Place
 
 # backward(output_grad, wanted, *saved) gives one gradient for each input; None if it is not wanted.
-Backward: TypeAlias = Callable[..., Sequence[Tensor | None]]
+# A function in its place is called if it is wanted, after the saved tensors have been let go.
+Backward: TypeAlias = Callable[..., Sequence[Tensor | Callable[[], Tensor] | None]]
 Forward: TypeAlias = Callable[[], tuple[Tensor, Sequence[Tensor | None], Backward]]
 
 

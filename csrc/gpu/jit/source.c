@@ -61,6 +61,9 @@ static void open_kernel(tc_writer *w) {
     tc_write_line(w, TC_FUSED_KERNEL_NAME "(tc_%s_plan plan, const __grid_constant__ Layout space,",
                   w->program->form == TC_PROGRAM_MAP ? "map" : "reduce");
     tc_write_line(w, "         const __grid_constant__ Operands slots) {");
+    // The compiler then takes these for constants.
+    if (w->program->form != TC_PROGRAM_MAP && !w->variant->whole)
+        tc_write_line(w, "plan.interleaves = %d;", w->variant->interleaves);
     if (w->variant->length)
         tc_write_line(w, "plan.reduced_count = plan.chunk = %d;", w->variant->length);
 }

@@ -63,6 +63,7 @@ static void classify_reduction(const tc_program *program, const tc_loop *loop,
     if (loop->reduced_count < SHORT_ROW && !launch.whole && loop->kept_count >= MANY_ROWS)
         variant->length = (uint8_t)loop->reduced_count;
     variant->shift = (uint8_t)launch.plan.shift;
+    variant->interleaves = (uint8_t)launch.plan.interleaves;
     variant->is_split = launch.plan.splits > 1;
     variant->packs =
         (uint8_t)(program->form == TC_PROGRAM_ROWS ? launch.packs

@@ -9,7 +9,7 @@ typedef struct {
     uint8_t reduced_ndim, kept_ndim, noperands, nclasses;
     uint8_t lanes, packs, whole; // as the skeletons have them
     uint8_t neighbours;          // of a map
-    uint8_t columns, shift, is_split;
+    uint8_t columns, shift, is_split, interleaves;
     uint8_t length; // of a short row, or 0
     uint8_t mode[TC_MAX_OPERANDS];
     uint8_t stride_class[TC_MAX_OPERANDS]; // operands with equal strides share their offsets

@@ -86,10 +86,10 @@ def _value_of(result: object, has_aux: bool) -> Tensor:
     return result
 
 
-def _propagate(entry: Entry) -> None:
+def _apply_rule(entry: Entry) -> Sequence[Any]:
     gradient = entry.result.adjoint.take(entry.result.place, entry.is_first)
     if gradient is None or entry.backward is None:
-        return
+        return [None] * len(entry.inputs)
     for x, version in zip(entry.saved, entry.versions, strict=True):
         if version is not None and isinstance(x, Tensor) and locate(x).version != version:
             raise RuntimeError(
@@ -99,13 +99,19 @@ def _propagate(entry: Entry) -> None:
             )
     wanted = tuple([part is not None for part in entry.inputs])
     # Read-only, since it may be another variable's gradient too.
-    gradients = entry.backward(_core._alias(gradient), wanted, *entry.saved)
-    for position, (part, each) in enumerate(zip(entry.inputs, gradients, strict=True)):
-        if part is None or each is None:
+    return entry.backward(_core._alias(gradient), wanted, *entry.saved)
+
+
+def _propagate_last(entries: list[Entry]) -> None:
+    name, inputs = entries[-1].name, entries[-1].inputs
+    gradients = _apply_rule(entries.pop())
+    for position, (part, given) in enumerate(zip(inputs, gradients, strict=True)):
+        if part is None or given is None:
             continue
+        each = given() if callable(given) else given
         if each.shape != part.place.shape:
             raise ValueError(
-                f"grad: the rule of {entry.name} gives a gradient of shape {each.shape} for input "
+                f"grad: the rule of {name} gives a gradient of shape {each.shape} for input "
                 f"{position}, which has shape {part.place.shape}"
             )
         part.adjoint.add(part.place, each)
@@ -151,7 +157,7 @@ def _differentiate(
         if root is not None:
             root.adjoint.add(root.place, _core.ones_like(value))
         while tape.entries:
-            _propagate(tape.entries.pop())
+            _propagate_last(tape.entries)
     finally:
         tape.entries.clear()  # or a traceback would keep every saved tensor
     seen: set[int] = set()

@@ -39,7 +39,7 @@ def _gated(name: str, x: Tensor, gate: _Function, slope: _Function) -> Tensor:
             derivative += result
             saved.append(cast(derivative, x.dtype))
         result *= wide
-        return cast(result, x.dtype), saved, lambda grad, wanted, derivative: [grad * derivative]
+        return cast(result, x.dtype), saved, lambda grad, _, own: [_core.multiply(grad, own, own)]
 
     return primitive(name, [x], forward)
 

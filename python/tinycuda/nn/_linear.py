@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from tinycuda import _core, _tracing
 from tinycuda._arguments import read_tensors
@@ -21,16 +22,13 @@ def linear(input: Operand, weight: Operand, bias: Operand | None = None) -> Tens
         return _core._linear(*operands)
     dtypes = [x.dtype for x in operands]
 
-    def backward(grad: Tensor, wanted: Sequence[bool], x: Tensor, w: Tensor) -> list[Tensor | None]:
-        rows = _as_rows(grad)
-        rules = (
-            lambda: (rows @ w).reshape(x.shape),
-            lambda: _weight_gradient(rows, _as_rows(x), w),
-            lambda: rows.sum(axis=0),
-        )
-        # The input's comes last, since it is large and the weight's may need working memory.
-        order = reversed(range(len(dtypes)))
-        return [cast(rules[i](), dtypes[i]) if wanted[i] else None for i in order][::-1]
+    def backward(grad: Tensor, wanted: Sequence[bool], x: Tensor, w: Tensor) -> list[Any]:
+        rows, shape = _as_rows(grad), x.shape
+        return [
+            lambda: cast((rows @ w).reshape(shape), dtypes[0]),  # it can take the place of x
+            cast(_weight_gradient(rows, _as_rows(x), w), dtypes[1]) if wanted[1] else None,
+            lambda: cast(rows.sum(axis=0), dtypes[2]),
+        ][: len(dtypes)]
 
     return _tracing.primitive(
         "linear", operands, lambda: (_core._linear(*operands), operands[:2], backward)
