@@ -18,6 +18,10 @@ def pytest_addoption(parser):
         "--require-cuda", action="store_true", help="fail, not skip, tests that find no GPU"
     )
     parser.addoption("--pretrained", action="store_true", help="also test with downloaded models")
+    parser.addoption("--whole-gpu", action="store_true", help="also fill all of a GPU's memory")
+    parser.addoption(
+        "--examples", type=int, default=60, help="how many Hypothesis draws for a test"
+    )
     parser.addoption(
         "--programs", type=int, default=160, help="how many generated programs to fuse on a GPU"
     )

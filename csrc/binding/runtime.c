@@ -98,6 +98,12 @@ static PyObject *set_memory_limit(TCPY_PARAMETERS) {
     Py_RETURN_NONE;
 }
 
+static PyObject *plan_refusals(PyObject *Py_UNUSED(module), PyObject *args) {
+    long long after, count;
+    if (!PyArg_ParseTuple(args, "LL", &after, &count)) return NULL;
+    return PyLong_FromLongLong(tc_pool_plan_refusals(after, count));
+}
+
 static PyObject *gpu_count(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {.name = "device_count"};
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, NULL)) return NULL;
@@ -149,6 +155,9 @@ tcpy_callable tcpy_runtime_callables[] = {
     TCPY_FUNCTION("_reset_peak", reset_peak, "device, /", "Lower peak_bytes to live_bytes."),
     TCPY_FUNCTION("_set_memory_limit", set_memory_limit, "device, nbytes, /",
                   "Bound the memory of any device."),
+    {{"_plan_refusals", plan_refusals, METH_VARARGS,
+      "Make some allocations fail, for tests. Gives what was left of the last plan."},
+     false},
     TCPY_FUNCTION("_set_device", set_device, "device, /", "Choose this thread's current GPU."),
     TCPY_PRIVATE("_describe_build", describe_build, "The build's and the driver's versions."),
     TCPY_FUNCTION("_gpu_count", gpu_count, "/", "The number of usable GPUs."),

@@ -347,8 +347,26 @@ void tc_pool_delete_child(tc_pool *pool, tc_usage usage) {
     free(pool);
 }
 
+static tc_status refuse(tc_pool *pool, int64_t nbytes) {
+    tc_pool_lock(pool);
+    tc_status status = out_of_memory(pool, nbytes);
+    tc_pool_unlock(pool);
+    return status;
+}
+
+static _Atomic int64_t grants_left, refusals_left;
+
+int64_t tc_pool_plan_refusals(int64_t after, int64_t count) {
+    grants_left = after;
+    return atomic_exchange(&refusals_left, count);
+}
+
 tc_status tc_pool_allocate(tc_pool *pool, int64_t nbytes, tc_block **out) {
     nbytes = nbytes ? round_up(nbytes, GRANULE) : GRANULE;
+    if (refusals_left > 0 && grants_left-- <= 0) {
+        refusals_left--;
+        return refuse(pool->parent ? pool->parent : pool, nbytes);
+    }
     return (pool->parent ? allocate_from_parent : allocate_from_device)(pool, nbytes, out);
 }
 
@@ -384,10 +402,7 @@ char *tc_block_data(const tc_block *block) { return block->data; }
 
 tc_status tc_pool_check_possible(tc_pool *pool, int64_t nbytes) {
     if (nbytes <= pool->total_bytes && nbytes <= pool->limit_bytes) return TC_OK;
-    tc_pool_lock(pool);
-    tc_status status = out_of_memory(pool, nbytes);
-    tc_pool_unlock(pool);
-    return status;
+    return refuse(pool, nbytes);
 }
 
 void tc_pool_trim(tc_pool *pool) {

@@ -32,6 +32,10 @@ char *tc_block_data(const tc_block *block);
 // Fails as an allocation would if `nbytes` could not fit even into an empty device.
 TC_CHECKED tc_pool_check_possible(tc_pool *pool, int64_t nbytes);
 
+// For tests: all pools together grant `after` allocations, and then refuse `count` in a row.
+// Returns how many refusals were left of the plan before.
+int64_t tc_pool_plan_refusals(int64_t after, int64_t count);
+
 // Gives every wholly free segment back to the backend.
 void tc_pool_trim(tc_pool *pool);
 // Bounds live and cached bytes together; INT64_MAX for no bound.
