@@ -196,8 +196,9 @@ static PyObject *round_to_decimals(TCPY_PARAMETERS) {
         !tcpy_read_out(signature.name, values[2], &out))
         return NULL;
     if (decimals == 0) return tcpy_apply(signature.name, TC_OP_round, values, out);
-    return PyObject_CallMethod(tcpy_host, "round_to_decimals", "NLO",
-                               tcpy_as_tensor(signature.name, values[0], NULL), (long long)decimals,
+    PyObject *x = tcpy_as_tensor(signature.name, values[0], NULL);
+    if (!x) return NULL;
+    return PyObject_CallMethod(tcpy_host, "round_to_decimals", "NLO", x, (long long)decimals,
                                out ? out : Py_None);
 }
 

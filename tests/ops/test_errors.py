@@ -57,6 +57,7 @@ MISTAKES = {
     "reshape in F order": (lambda x, n, on: x.reshape(4, 2, order="F"), ValueError, "(4, 2)"),
     "reshape negative": (lambda x, n, on: x.reshape(-3, -1), ValueError, "reshape", "(-3, -1)"),
     "arange past 64 bits": (lambda x, n, on: tc.arange(2**70), ValueError, "arange", str(2**70)),
+    "round of None": (lambda x, n, on: tc.round([None], 1), TypeError, "round"),
     "round of many": (lambda x, n, on: round(x), TypeError, "(2, 3)"),
     "permute count": (lambda x, n, on: tc.permute_dims(x, (0,)), ValueError),
     "permute repeat": (lambda x, n, on: tc.permute_dims(x, (0, 0)), ValueError),
