@@ -66,20 +66,26 @@ def _import_cuda_array(name: str, x: Any, may_copy: bool) -> Tensor:
 
     if missing := [key for key in ("shape", "typestr", "data") if key not in interface]:
         raise refusal(f"lacks {missing[0]!r}")
-    if interface.get("version", 0) > 3:
-        raise refusal(f"is of version {interface['version']}, and tinycuda reads up to 3")
+    if interface.get("version", 0) not in range(4):
+        raise refusal(f"is of version {interface['version']!r}, and tinycuda reads up to 3")
     if interface.get("mask") is not None:
         raise refusal("has a mask, which a tensor would lose")
+    if interface["typestr"] is None:  # which NumPy would take for float64
+        raise refusal("has None for its typestr")
     dtype = np.dtype(interface["typestr"])
     if not dtype.isnative:
         raise refusal("is byte-swapped")
     stream = interface.get("stream")
-    if stream is not None and stream <= 0:
-        raise refusal(f"names stream {stream}; the default streams are 1 and 2")
-    address, readonly = interface["data"]
+    if stream is not None and not (isinstance(stream, int | np.integer) and stream > 0):
+        raise refusal(f"names stream {stream!r}; the default streams are 1 and 2")
+    match interface["data"]:
+        case (int(address), readonly) if 0 <= address < 2**64:
+            pass
+        case data:
+            raise refusal(f"has {data!r} for its data, not an address and a read-only flag")
     layout = interface["shape"], interface.get("strides")
     return _core._from_gpu_address(
-        name, x, address, readonly, dtype, *layout, stream or _LEGACY_STREAM, may_copy
+        name, x, address, readonly, dtype, *layout, int(stream or _LEGACY_STREAM), may_copy
     )
 
 

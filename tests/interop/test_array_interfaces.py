@@ -89,6 +89,18 @@ def test_host_memory_does_not_pass_for_a_gpus(gpu):
         ({"typestr": ">f4"}, ValueError, "byte-swapped"),
         ({"typestr": "<V2"}, TypeError, "dtype"),
         ({"strides": (4, 4)}, ValueError, "strides"),
+        ({"strides": (2**64,)}, ValueError, "strides"),
+        ({"shape": None}, TypeError, "shape"),
+        ({"shape": (0.5,)}, TypeError, "shape"),
+        ({"shape": (0,) * 17}, ValueError, "16 dimensions"),
+        ({"typestr": "|O"}, TypeError, "dtype"),
+        ({"typestr": None}, ValueError, "typestr"),
+        ({"data": 0}, ValueError, "data"),
+        ({"data": (0,)}, ValueError, "data"),
+        ({"data": (None, False)}, ValueError, "data"),
+        ({"data": (-8, False)}, ValueError, "data"),
+        ({"stream": "1"}, ValueError, "stream"),
+        ({"version": None}, ValueError, "version"),
     ],
 )
 def test_an_interface_that_cannot_be_honoured(changes, error, reason):
