@@ -77,7 +77,9 @@ def _tensors_to_save(contents: Operand | Mapping[str, Operand], suffix: str) -> 
     for key, value in contents.items() if isinstance(contents, Mapping) else [("", contents)]:
         if not isinstance(key, str):
             raise TypeError(f"save: the keys must be strings, not {key!r}")
-        if "\0" in key or (key, suffix) == ("__metadata__", ".safetensors"):
+        # In an archive it is a file's name, which must stay in the folder that it is unpacked to.
+        escapes = suffix == ".npz" and (key.startswith("/") or ".." in key.split("/")[:-1])
+        if escapes or "\0" in key or (key, suffix) == ("__metadata__", ".safetensors"):
             raise ValueError(f"save: {suffix} cannot have the key {key!r}; rename it")
         x = tensors[key] = _core._tensors("save", [value])[0]
         if x.dtype.name in _UNNAMED[suffix]:

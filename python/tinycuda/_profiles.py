@@ -146,7 +146,7 @@ class Profile:
         import json
 
         events = list(self._events())
-        with open(path, "w", encoding="utf-8") as file:
+        with open(os.fspath(path), "w", encoding="utf-8") as file:
             json.dump({"traceEvents": events}, file)
 
 

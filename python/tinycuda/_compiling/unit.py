@@ -55,9 +55,11 @@ class Unit(NamedTuple):
         has_own_folders = any(option.startswith(_READS_FILES) for option in self.options)
         folders = _toolkit_folders() if files or has_own_folders else []
         cacheable = not has_own_folders and all(_is_within(folders, name) for name in files)
+        # Line information has the file's name, in which ptxas takes any quote for the end.
+        line_info = () if '"' in self.filename else ("--generate-line-info",)
         options = (
             f"--gpu-architecture=sm_{self.arch}",
-            "--generate-line-info" if with_code else "--fdevice-syntax-only",
+            *(line_info if with_code else ("--fdevice-syntax-only",)),
             *self.options,
             *(f"--include-path={folder}" for folder in folders),
         )
