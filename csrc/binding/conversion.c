@@ -67,18 +67,22 @@ static PyObject *convert_scalar(const char *name, PyObject *scalar, tc_dtype dty
     return result;
 }
 
-typedef enum { PLAIN, HOLDS_TENSORS, TOO_DEEP } nesting;
+typedef enum { PLAIN, HOLDS_TENSORS, TOO_DEEP, TOO_BIG } nesting;
 
-static nesting inspect_nesting(PyObject *object, int depth) {
+// `count` is how many like it there are, if the nesting is regular. Lists that repeat one list can
+// stand for more elements than could ever be walked through.
+static nesting inspect_nesting(PyObject *object, int depth, int64_t count) {
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) return PLAIN;
     if (tcpy_is_tensor(object)) return HOLDS_TENSORS;
     if (!tcpy_is_list_or_tuple(object)) return PLAIN;
     if (depth == TC_MAX_DIMS) return TOO_DEEP;
+    if (__builtin_mul_overflow(count, Py_SIZE(object), &count)) count = INT64_MAX;
+    if (tc_pool_check_possible(tc_cpu->pool, count) != TC_OK) return TOO_BIG;
     PyObject *(*get)(PyObject *, Py_ssize_t) =
         PyList_Check(object) ? PyList_GetItem : PyTuple_GetItem;
     nesting found = PLAIN;
-    for (Py_ssize_t i = 0; i < Py_SIZE(object) && found != TOO_DEEP; i++) {
-        nesting inner = inspect_nesting(get(object, i), depth + 1);
+    for (Py_ssize_t i = 0; i < Py_SIZE(object) && found < TOO_DEEP; i++) {
+        nesting inner = inspect_nesting(get(object, i), depth + 1, count);
         if (inner != PLAIN) found = inner;
     }
     return found;
@@ -125,13 +129,17 @@ PyObject *tcpy_convert(const char *name, PyObject *object, tc_dtype dtype, tc_de
         // Work on memory that is shared with NumPy cannot be deferred, so share none needlessly.
         copy = TC_COPY_ALWAYS;
     }
-    switch (inspect_nesting(object, 0)) {
+    switch (inspect_nesting(object, 0, 1)) {
     case HOLDS_TENSORS: return stack_nested(object, dtype, device);
     case TOO_DEEP:
         return PyErr_Format(PyExc_ValueError,
                             "%s: the sequence is nested too deeply; a tensor has at most %d "
                             "dimensions",
                             name, TC_MAX_DIMS);
+    case TOO_BIG:
+        tc_error_record("%s: the sequence holds more elements than the host has bytes", name);
+        tcpy_raise(TC_ERROR_MEMORY);
+        return NULL;
     case PLAIN: break;
     }
     if (!tcpy_or_default_device(&device)) return NULL;

@@ -9,6 +9,8 @@ from tinycuda import _core
 from tinycuda._core import Tensor
 from tinycuda._typing import Operand
 
+_MOST_ITEMS = 2**24
+
 
 def read_tensor(name: str, x: Operand) -> Tensor:
     return x if isinstance(x, Tensor) else _core._tensors(name, (x,))[0]
@@ -39,12 +41,20 @@ def read_integer(name: str, what: str, value: Any) -> int:
         raise TypeError(f"{name}: expected an integer for the {what}, got {value!r}") from None
 
 
+def check_count(name: str, what: str, count: int) -> None:
+    """For what takes a Python object each: memory would run out only after minutes."""
+    if count > _MOST_ITEMS:
+        raise ValueError(f"{name}: {count} {what} are too many; the limit is {_MOST_ITEMS}")
+
+
 def read_integers(name: str, what: str, values: Any) -> list[int]:
     """Takes one integer or a sequence of them."""
     if hasattr(values, "tolist"):
         values = values.tolist()
-    several = isinstance(values, list | tuple | range)
-    return [read_integer(name, what, value) for value in (values if several else [values])]
+    if not isinstance(values, list | tuple | range):
+        values = [values]
+    check_count(name, f"entries for the {what}", len(values))
+    return [read_integer(name, what, value) for value in values]
 
 
 def read_axis(name: str, axis: Any, ndim: int) -> int:

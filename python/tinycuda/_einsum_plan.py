@@ -19,6 +19,8 @@ from tinycuda._composing import MAX_DIMS
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _ELLIPSIS_LABELS = "0123456789:;<=>?"
+# NumPy's search for an order takes cubic time, and for the best one factorial time.
+_MOST_OPERANDS, _MOST_FOR_OPTIMAL = 64, 7
 
 
 class Entry:
@@ -78,6 +80,11 @@ class Plan:
     """The one value that the products leave is permuted by `order` and reshaped to `shape`."""
 
     def __init__(self, subscripts: str, shapes: tuple[tuple[int, ...], ...], optimize: Any) -> None:
+        if len(shapes) > _MOST_OPERANDS:
+            raise ValueError(
+                f"einsum: takes at most {_MOST_OPERANDS} operands, not {len(shapes)}; use "
+                "several calls"
+            )
         terms, output = _parse(subscripts, shapes)
         sizes = _sizes(terms, shapes)
         self.shape = tuple(sizes[label] for label in output)
@@ -185,6 +192,11 @@ def _path(terms: list[str], output: str, sizes: dict[str, int], optimize: Any) -
     if not isinstance(strategy, tuple) or strategy[:1] not in (("greedy",), ("optimal",)):
         raise TypeError(
             f"einsum: optimize must be a bool, 'greedy', 'optimal' or a path, not {optimize!r}"
+        )
+    if strategy[0] == "optimal" and len(terms) > _MOST_FOR_OPTIMAL:
+        raise ValueError(
+            f"einsum: 'optimal' takes at most {_MOST_FOR_OPTIMAL} operands, not {len(terms)}; "
+            "use 'greedy' or a path"
         )
     if len(terms) <= 2 or not all(sizes.values()):
         return [range(len(terms))]

@@ -9,6 +9,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._arguments import (
+    check_count,
     read_axes,
     read_axis,
     read_integer,
@@ -81,6 +82,7 @@ def unstack(x: Operand, /, *, axis: SupportsIndex = 0) -> tuple[Tensor, ...]:
     """A view for each position along an axis."""
     x = read_tensor("unstack", x)
     parts = _core.moveaxis(x, read_axis("unstack", axis, x.ndim), 0)
+    check_count("unstack", "views", len(parts))
     return tuple(parts[i, ...] for i in range(len(parts)))
 
 

@@ -7,7 +7,14 @@ from itertools import pairwise
 from typing import Any, SupportsIndex, overload
 
 from tinycuda import _core
-from tinycuda._arguments import read_axis, read_integer, read_integers, read_tensor, read_tensors
+from tinycuda._arguments import (
+    check_count,
+    read_axis,
+    read_integer,
+    read_integers,
+    read_tensor,
+    read_tensors,
+)
 from tinycuda._composing import Casting, cast, check_cast
 from tinycuda._core import Tensor
 from tinycuda._typing import DTypeLike, Operand
@@ -129,6 +136,7 @@ def _split(name: str, ary: Operand, cuts: Any, axis: SupportsIndex, evenly: bool
                 f"{name}: {length} elements do not divide into {count} equal sections; "
                 "use array_split"
             )
+        check_count(name, "sections", count)
         bounds = [i * size + min(i, longer) for i in range(count + 1)]
     before = (slice(None),) * along
     return [x[(*before, slice(start, stop))] for start, stop in pairwise(bounds)]

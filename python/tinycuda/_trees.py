@@ -7,15 +7,27 @@ from typing import Any, TypeAlias
 # None for a leaf; otherwise the container's type, its keys if it has any, and its children's.
 Structure: TypeAlias = tuple[type, tuple[Any, ...] | None, tuple["Structure", ...]] | None
 
+_MOST_LEVELS, _MOST_LEAVES = 64, 2**20
 
-def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
+
+def _take_apart(tree: Any, leaves: list[Any], depth: int = 0) -> Structure:
     kind = type(tree)
     if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(kind, "_make")):
-        return kind, None, tuple([_take_apart(child, leaves) for child in tree])
-    if kind is dict or kind is collections.OrderedDict:
-        return kind, tuple(tree), tuple([_take_apart(child, leaves) for child in tree.values()])
-    leaves.append(tree)
-    return None
+        keys, children = None, tree
+    elif kind is dict or kind is collections.OrderedDict:
+        keys, children = tuple(tree), tree.values()
+    else:
+        leaves.append(tree)
+        return None
+    if depth == _MOST_LEVELS:
+        raise ValueError(
+            f"dicts, lists and tuples are nested over {_MOST_LEVELS} deep, or contain themselves"
+        )
+    if len(leaves) + len(tree) > _MOST_LEAVES:
+        raise ValueError(
+            f"dicts, lists and tuples hold over {_MOST_LEAVES} values; gather them in tensors"
+        )
+    return kind, keys, tuple([_take_apart(child, leaves, depth + 1) for child in children])
 
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:

@@ -6,20 +6,26 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from tinycuda import _core
-from tinycuda._composing import cast, complex_dtype
+from tinycuda._composing import cast, complex_dtype, real_dtype
 from tinycuda._core import Tensor
+from tinycuda._manipulation import common_shape
 
 _LEAF_ROWS = 64
 
 
 def _run(name: str, function: Any, *tensors: Tensor, **options: Any) -> list[Tensor]:
+    arrays = [np.asarray(x) for x in tensors]
+    batch = common_shape(name, "the batches", *(x.shape[:-2] for x in arrays))
+    if not any(x.size for x in arrays):  # one of them stands for however many
+        arrays = [x[(slice(1),) * (x.ndim - 2)] for x in arrays]
     try:
         with np.errstate(all="ignore"):
-            results = function(*map(np.asarray, tensors), **options)
+            results = function(*arrays, **options)
     except LinAlgError as error:
         raise LinAlgError(f"{name}: {error}") from None
     # Copies, since operators on borrowed memory do not fuse.
     several = results if isinstance(results, tuple) else [results]
+    several = [np.broadcast_to(x, (*batch, *x.shape[len(batch) :])) for x in several]
     return [_core.array(result, device=tensors[0].device) for result in several]
 
 
@@ -68,5 +74,9 @@ def eig(name: str, a: Tensor, vectors: bool) -> list[Tensor]:
 
 
 def svd(name: str, a: Tensor, vectors: bool, full: bool) -> list[Tensor]:
+    *batch, m, n = a.shape
+    if 0 in (m, n) and not (vectors and full):  # NumPy would walk along the other side
+        values = _core.empty((*batch, 0), real_dtype(a.dtype), device=a.device)
+        return [values, a[..., :0].copy(), a[..., :0, :].copy()] if vectors else [values]
     results = _run(name, np.linalg.svd, a, full_matrices=full, compute_uv=vectors)
     return [results[1], results[0], results[2]] if vectors else results

@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from tinycuda import _core, _pickling
-from tinycuda._arguments import read_integer
+from tinycuda._arguments import check_count, read_integer
 from tinycuda._composing import cast, check_out, deliver, require, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._dtypes import finfo
@@ -228,6 +228,7 @@ class Generator:
         count = read_integer("spawn", "number of children", n_children)
         if count < 0:
             raise ValueError(f"spawn: cannot make {count} children")
+        check_count("spawn", "children", count)
         _core._refuse_capture("spawn")
         return [Generator(seeds) for seeds in self._seeds.spawn(count)]
 
@@ -241,6 +242,8 @@ def default_rng(
     """
     if isinstance(seed, Generator):
         return seed
+    if isinstance(seed, Sequence):
+        check_count("default_rng", "entries for the seed", len(seed))
     if isinstance(seed, np.random.SeedSequence):
         return Generator(seed)
     if seed is None:
