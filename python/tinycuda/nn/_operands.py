@@ -11,16 +11,16 @@ from tinycuda._core import Tensor
 from tinycuda._typing import Operand
 
 
-def read_floats(name: str, *operands: Operand | None) -> list[Any]:
-    """Tensors on one device, with None left as it is."""
-    given = read_tensors(name, *(x for x in operands if x is not None))
+def read_floats(name: str, first: Operand, *others: Operand | None) -> list[Any]:
+    """Tensors on one device, with None among the others left as it is."""
+    given = read_tensors(name, first, *(x for x in others if x is not None))
     for x in given:
         if kind(x.dtype) != "f" or x.itemsize == 1:
             raise TypeError(
                 f"{name}: needs float16, bfloat16, float32 or float64, not {x.dtype}; cast it first"
             )
     tensors = iter(given)
-    return [None if x is None else next(tensors) for x in operands]
+    return [None if x is None else next(tensors) for x in (first, *others)]
 
 
 def read_pair(name: str, what: str, value: Any, least: int) -> tuple[int, int]:
