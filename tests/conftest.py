@@ -21,6 +21,12 @@ def pytest_addoption(parser):
     parser.addoption(
         "--programs", type=int, default=160, help="how many generated programs to fuse on a GPU"
     )
+    parser.addoption(
+        "--operators", type=int, default=100_000, help="how many to run in the search for leaks"
+    )
+    parser.addoption(
+        "--bypass-pools", action="store_true", help="let compute-sanitizer see each tensor's bounds"
+    )
 
 
 def pytest_configure(config):
@@ -30,6 +36,8 @@ def pytest_configure(config):
     config.add_cleanup(tc.fusion.wait)
     os.environ["TINYCUDA_CACHE_DIR"] = folder.name
     os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it on import
+    if config.getoption("--bypass-pools"):
+        _core._bypass_pools()
     config.addinivalue_line("markers", "cuda: needs a GPU")
     config.addinivalue_line("markers", "nvrtc: needs a build with CUDA, but no GPU")
 

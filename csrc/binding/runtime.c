@@ -67,6 +67,11 @@ static PyObject *empty_cache(TCPY_PARAMETERS) {
     Py_RETURN_NONE;
 }
 
+static PyObject *bypass_pools(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    tc_pool_bypass();
+    Py_RETURN_NONE;
+}
+
 static PyObject *reset_peak(TCPY_PARAMETERS) {
     int index;
     tc_device *device;
@@ -145,6 +150,7 @@ tcpy_callable tcpy_runtime_callables[] = {
         "syncs, bytes_to_device and bytes_to_host; and the present live_storages."),
     TCPY_FUNCTION("_synchronize", synchronize, "device, /", "Wait for all work on any device."),
     TCPY_FUNCTION("_memory_stats", memory_stats, "device, /", "The memory figures of any device."),
+    TCPY_PRIVATE("_bypass_pools", bypass_pools, "Give each tensor an allocation of its own."),
     TCPY_FUNCTION("_empty_cache", empty_cache, "device, /", "Release any device's cached memory."),
     TCPY_FUNCTION("_reset_peak", reset_peak, "device, /", "Lower peak_bytes to live_bytes."),
     TCPY_FUNCTION("_set_memory_limit", set_memory_limit, "device, nbytes, /",

@@ -8,6 +8,7 @@
 #include "binding/dtypes.h"
 #include "binding/operands.h"
 #include "core/dims.h"
+#include "core/poison.h"
 
 PyTypeObject *tcpy_tensor_type;
 
@@ -35,7 +36,7 @@ static void tensor_dealloc(PyObject *self) {
     tcpy_tensor *object = (tcpy_tensor *)self;
     if (object->weak_references) PyObject_ClearWeakRefs(self);
     tc_tensor_clear(&object->tensor);
-    if (nspares < MAX_SPARES)
+    if (TC_RECYCLES_RECORDS && nspares < MAX_SPARES)
         spares[nspares++] = object;
     else
         PyObject_Free(object);

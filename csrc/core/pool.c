@@ -5,6 +5,7 @@
 
 #include "core/capture.h"
 #include "core/dims.h"
+#include "core/poison.h"
 
 enum {
     GRANULE = 256,
@@ -61,6 +62,10 @@ struct tc_pool {
     int64_t live_bytes, peak_bytes, reserved_bytes, total_bytes;
     _Atomic int64_t limit_bytes;
 };
+
+static atomic_bool is_bypassed;
+
+void tc_pool_bypass(void) { is_bypassed = true; }
 
 static int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
 
@@ -142,6 +147,7 @@ static void absorb_right(tc_pool *pool, tc_block *block) {
 static bool is_whole_segment(const tc_block *block) { return !block->left && !block->right; }
 
 static void release_segment(tc_pool *pool, tc_block *block) {
+    TC_UNPOISON(block->data, block->nbytes);
     pool->device->backend->release(pool->device, block->data, block->nbytes);
     pool->reserved_bytes -= block->nbytes;
     record_free(pool, block);
@@ -180,6 +186,7 @@ static tc_status grow(tc_pool *pool, arena *home, int64_t nbytes, tc_block **out
         record_free(pool, block);
         return status;
     }
+    TC_POISON(data, nbytes);
     *block = (tc_block){.data = data, .nbytes = nbytes, .home = home};
     pool->reserved_bytes += nbytes;
     bin_insert(block);
@@ -211,6 +218,10 @@ static tc_status out_of_memory(tc_pool *pool, int64_t nbytes) {
 
 static tc_status find_or_grow(tc_pool *pool, lane *own, int64_t nbytes, tc_block **out) {
     arena *home = nbytes <= SMALL_BLOCK ? &own->small : &own->large;
+    if (is_bypassed) {
+        tc_status status = grow(pool, home, nbytes, out);
+        return status == TC_ERROR_MEMORY ? out_of_memory(pool, nbytes) : status;
+    }
     *out = find_fit(home, nbytes, MAX_BIN_WALK);
     if (*out && ((*out)->nbytes <= HUGE_BLOCK || (*out)->nbytes / MAX_OVERSIZE <= nbytes))
         return TC_OK;
@@ -348,8 +359,13 @@ void tc_pool_delete_child(tc_pool *pool, tc_usage usage) {
 }
 
 tc_status tc_pool_allocate(tc_pool *pool, int64_t nbytes, tc_block **out) {
-    nbytes = nbytes ? round_up(nbytes, GRANULE) : GRANULE;
-    return (pool->parent ? allocate_from_parent : allocate_from_device)(pool, nbytes, out);
+    int64_t rounded = nbytes ? round_up(nbytes, GRANULE) : GRANULE;
+    // Atomics reach whole words, and the bins begin at 8 bytes.
+    if (is_bypassed && !pool->parent) rounded = tc_greatest(round_up(nbytes, 4), 8);
+    tc_status status =
+        (pool->parent ? allocate_from_parent : allocate_from_device)(pool, rounded, out);
+    if (status == TC_OK) TC_UNPOISON((*out)->data, nbytes);
+    return status;
 }
 
 void tc_pool_free(tc_block *block) {
@@ -358,6 +374,7 @@ void tc_pool_free(tc_block *block) {
 
 void tc_pool_free_used(tc_block *block, tc_usage usage) {
     tc_pool *pool = block->home->pool;
+    TC_POISON(block->data, block->nbytes);
     tc_pool_lock(pool);
     block->usage = usage;
     pool->live_bytes -= block->nbytes;
@@ -371,7 +388,8 @@ void tc_pool_free_used(tc_block *block, tc_usage usage) {
         absorb_right(pool, block);
     }
     int64_t cached_bytes = pool->reserved_bytes - pool->live_bytes;
-    if (is_whole_segment(block) && cached_bytes > pool->device->backend->cache_limit_bytes)
+    bool is_surplus = cached_bytes > pool->device->backend->cache_limit_bytes;
+    if (is_whole_segment(block) && (is_surplus || (is_bypassed && !pool->parent)))
         release_segment(pool, block);
     else
         bin_insert(block);

@@ -32,6 +32,10 @@ char *tc_block_data(const tc_block *block);
 // Fails as an allocation would if `nbytes` could not fit even into an empty device.
 TC_CHECKED tc_pool_check_possible(tc_pool *pool, int64_t nbytes);
 
+// From now on each block is a segment of its own size, released when it is freed, so that
+// compute-sanitizer sees where tensors begin and end. A capture cannot bear that.
+void tc_pool_bypass(void);
+
 // Gives every wholly free segment back to the backend.
 void tc_pool_trim(tc_pool *pool);
 // Bounds live and cached bytes together; INT64_MAX for no bound.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/capture.h"
+#include "core/poison.h"
 #include "core/profile.h"
 #include "core/stats.h"
 
@@ -50,7 +51,7 @@ static void dispose(tc_storage *storage) {
     if (storage->block) tc_pool_free_used(storage->block, storage->used);
     tc_stat_add(TC_STAT_LIVE_STORAGES, -1);
     tc_storage_lock_spares();
-    bool keep = spare_count < MAX_SPARES;
+    bool keep = TC_RECYCLES_RECORDS && spare_count < MAX_SPARES;
     if (keep) {
         storage->next = spares;
         spares = storage;

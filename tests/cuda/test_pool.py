@@ -9,6 +9,7 @@ import pytest
 
 import tinycuda as tc
 from support.checking import check
+from support.processes import run_script
 from tinycuda import _core
 
 MIB = 2**20
@@ -189,3 +190,13 @@ def test_the_public_functions_reach_the_same_pool(gpu):
             pool.take(200 * MIB)
     finally:
         tc.cuda.set_memory_limit(None)
+
+
+def test_a_bypassed_pool_gives_exact_sizes_and_caches_nothing(device):
+    run_script(f"""
+        tc._core._bypass_pools()
+        x = tc.asarray(np.ones(1001, np.float32)).to("{device}").copy()
+        assert (x + 1).sum().item() == 2002
+        figures = tc._core._memory_stats(x.device)
+        assert (figures["live_bytes"], figures["cached_bytes"]) == (4004, 0), figures
+    """)

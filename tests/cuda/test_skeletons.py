@@ -1,10 +1,13 @@
-"""A few small launches of every kernel skeleton and path, to run under compute-sanitizer."""
+"""A few small launches of every kernel skeleton and path, to run under compute-sanitizer.
+
+Nothing here reaches NVIDIA's shared libraries, which are slow to instrument.
+"""
 
 import numpy as np
 
 import tinycuda as tc
-from support.checking import check
-from support.dtypes import BFLOAT16, ONE_OF_EACH_SIZE, convert, for_dtypes, named
+from support.checking import Expected, check
+from support.dtypes import BFLOAT16, FLOAT8S, HALVES, ONE_OF_EACH_SIZE, convert, for_dtypes, named
 from support.elementwise import check_operator
 from support.inputs import place, sample, small_integers
 from support.programs import check_fused
@@ -53,6 +56,15 @@ def test_casts(device):
             check(result, convert(values, np.dtype(target)), f"{source} to {target} {layout}")
 
 
+@for_dtypes(FLOAT8S)
+def test_float8(device, dtype):
+    values = small_integers((33, 131), np.float32)
+    for layout in ("contiguous", "misaligned", "padded"):
+        narrow = tc.astype(place(values, device, layout), dtype)
+        check(tc.astype(narrow, tc.float32), values, layout)
+    check_fused(lambda x: tc.astype(tc.astype(x, tc.float32) * 2, dtype), narrow, launches=1)
+
+
 @for_dtypes(ONE_OF_EACH_SIZE)
 def test_transposes(device, dtype):
     for shape in [(128, 64), (65, 131), (3, 70, 67)]:
@@ -98,10 +110,48 @@ def test_softmax(device):
 
 
 def test_matmul(device):
-    for dtype in named("bool", "int8", "int64", "float16", "float32", "float64"):
+    for dtype in named("bool", "int8", "int64", "float32", "float64"):
         a, b = small_integers((2, 35, 301), dtype), small_integers((301, 67), dtype, 1)
         check_matmul(a, b, device)
         check_matmul(a, b, device, ["transposed", "transposed"])
+        if dtype.kind == "f":
+            operands = [place(each, device) for each in (a, b.T, b[0])]
+            check(tc.nn.linear(*operands), a @ b + b[0])
+
+
+@for_dtypes(named("float32", "float64"))
+def test_small_solves(device, dtype):
+    for n in (3, 8, 13, 32):
+        a = (small_integers((11, n, n), dtype) + 200 * np.eye(n, dtype=dtype))[:, ::-1]
+        x = small_integers((11, n, 2), dtype, 1)
+        found = tc.linalg.solve(place(a, device), place(a @ x, device))
+        np.testing.assert_allclose(found.numpy(), x, rtol=0, atol=100 * np.finfo(dtype).eps)
+
+
+@for_dtypes(HALVES)
+def test_decoding(device, dtype):
+    for keys, size in [(3, 8), (300, 72), (131, 256)]:
+        q, k, v = (sample((1, 2, n, size), dtype, n) for n in (1, keys, keys))
+        q, k, v = (place(each, device) for each in (q, k, v))
+        for mask in (None, place(np.arange(keys) % 3 == 0, device)):
+            found = tc.nn.scaled_dot_product_attention(q, k, v, mask, scale=0.01)
+            wide = (each.to("cpu", tc.float32) for each in (q, k, v))
+            on_cpu = None if mask is None else mask.cpu()
+            expected = tc.nn.scaled_dot_product_attention(*wide, on_cpu, scale=0.01)
+            check(found, Expected(expected.numpy(), dtype, ulps=256, scale=4))
+
+
+def test_random_numbers(device):
+    def draw(device):
+        rng = tc.random.default_rng(0)
+        for size in (1, 4099):
+            yield rng.integers(0, 10, size, device=device)
+            for method in (rng.random, rng.standard_normal, rng.exponential):
+                for dtype in (tc.float32, tc.float64):
+                    yield method(size=size, dtype=dtype, device=device)
+
+    for found, expected in zip(draw(device), draw("cpu"), strict=True):
+        np.testing.assert_allclose(found.numpy(), expected.numpy(), rtol=1e-4, atol=1e-4)
 
 
 def test_iota_and_the_check_of_exponents(device):
@@ -139,6 +189,28 @@ def test_gathers_and_scatters(device):
         check(x[x > 0], a[a > 0])
 
 
+def test_updates_of_less_than_a_word(device):
+    index = np.random.default_rng(0).integers(0, 12, 300)
+    for dtype in named("int8", "float16"):
+        a, values = np.zeros(12, dtype), small_integers(300, dtype)
+        x = place(a, device)
+        tc.add_at(x, index, values)
+        np.add.at(a, index, values)
+        check(x, a)
+
+
+def test_a_python_kernel(device):
+    @tc.kernel
+    def add_rows(totals, x):
+        i, j = tc.index()
+        tc.atomic_add(totals, j, x[i, j])
+
+    for dtype in named("int8", "float32"):
+        a, totals = small_integers((9, 44), dtype), tc.zeros(44, dtype, device=device)
+        add_rows[a.shape](totals, place(a, device, "reversed"))
+        check(totals, a.sum(0, dtype))
+
+
 def test_scans(device):
     for shape in [(100, 50), (2, 4100)]:
         a = small_integers(shape, np.float32)
@@ -155,3 +227,10 @@ def test_sorts(device, dtype):
         check(tc.argsort(x), order)
         check(tc.top_k(x, shape[1] // 80, largest=False).indices, order[:, : shape[1] // 80])
         check(tc.searchsorted(np.sort(a[0]).tolist(), x[1]), np.searchsorted(np.sort(a[0]), a[1]))
+
+
+def test_a_sort_by_radix(device):
+    a = np.arange(2**21 + 3, dtype=np.int32)
+    x = place(a[::-1], device)
+    check(tc.sort(x), a)
+    check(tc.argsort(x), a[::-1].astype(np.int64))
