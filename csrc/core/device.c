@@ -126,7 +126,7 @@ void tc_device_abandon_capture(tc_device *device, const tc_capture *capture) {
 }
 
 static tc_status finish(tc_device *device, tc_usage usage) {
-    tc_status status = tc_poll_streams(device, usage);
+    tc_status status = tc_poll_streams(device, usage.streams);
     if (status != TC_OK) return status;
     void *host = tc_host.suspend(); // another thread may have added work since
     status = tc_stream_await(device, TC_HOST, usage);

@@ -30,7 +30,7 @@ static inline tc_usage tc_usage_union(tc_usage a, tc_usage b) {
     return (tc_usage){a.streams | b.streams, a.epoch > b.epoch ? a.epoch : b.epoch};
 }
 
-// What a device with streams provides. Any thread may call these, and they do not call the host.
+// What a device with streams provides. Any thread may call these, and only `poll` calls the host.
 typedef struct {
     // Under the device's lock: all the work of the stream up to the end of `epoch` is launched.
     void (*mark)(tc_device *device, int stream, uint64_t epoch);
@@ -38,6 +38,8 @@ typedef struct {
     tc_status (*await)(tc_device *device, int waiter, int awaited, uint64_t epoch);
     // Whether that much is finished.
     bool (*is_done)(tc_device *device, int stream, uint64_t epoch);
+    // A tc_poll for the work that the stream has now.
+    tc_status (*poll)(tc_device *device, int stream);
 } tc_stream_backend;
 
 extern _Thread_local uint8_t tc_current_streams[TC_MAX_GPUS];

@@ -7,7 +7,7 @@
 
 static const double SIGNAL_CHECK_SECONDS = 0.05;
 
-tc_status tc_poll(bool (*is_done)(const void *subject), const void *subject) {
+tc_status tc_poll(bool (*is_done)(void *subject), void *subject) {
     // It spins at first, as CUDA does. By the first check of signals, a nap costs next to nothing.
     for (bool naps = false;; naps = true) {
         void *host = tc_host.suspend();
@@ -21,16 +21,9 @@ tc_status tc_poll(bool (*is_done)(const void *subject), const void *subject) {
     }
 }
 
-typedef struct {
-    tc_device *device;
-    tc_usage usage;
-} work;
-
-static bool is_work_done(const void *subject) {
-    const work *w = subject;
-    return tc_stream_is_done(w->device, w->usage);
-}
-
-tc_status tc_poll_streams(tc_device *device, tc_usage usage) {
-    return tc_poll(is_work_done, &(work){device, usage});
+tc_status tc_poll_streams(tc_device *device, tc_stream_set streams) {
+    tc_status status = TC_OK;
+    for (tc_stream_set rest = streams; rest && status == TC_OK; rest &= rest - 1)
+        status = device->backend->streams->poll(device, __builtin_ctz(rest));
+    return status;
 }

@@ -5,7 +5,7 @@
 
 // Returns when `is_done` is true, or when the host has something to raise. Call it with the host's
 // lock, which it gives up meanwhile, and no other.
-TC_CHECKED tc_poll(bool (*is_done)(const void *subject), const void *subject);
+TC_CHECKED tc_poll(bool (*is_done)(void *subject), void *subject);
 
-// Until that much of the device's work is done. Raises none of its faults.
-TC_CHECKED tc_poll_streams(tc_device *device, tc_usage usage);
+// Until the work that these streams have now is done. Raises none of its faults.
+TC_CHECKED tc_poll_streams(tc_device *device, tc_stream_set streams);

@@ -71,9 +71,7 @@ tc_status tc_event_query(const tc_event *event, bool *is_done) {
     return *is_done ? tc_cuda_check(error, "asking after an event") : TC_OK;
 }
 
-static bool has_happened(const void *event) {
-    return cudaEventQuery(((const tc_event *)event)->handle) != cudaErrorNotReady;
-}
+static bool has_happened(void *event) { return cudaEventQuery(event) != cudaErrorNotReady; }
 
 tc_status tc_event_synchronize(const tc_event *event) {
     tc_device *device = &event->gpu->device;
@@ -81,7 +79,7 @@ tc_status tc_event_synchronize(const tc_event *event) {
     TC_TRY(tc_device_check_may_wait(device, "Event.synchronize"));
     TC_TRY(tc_device_flush(device));
     tc_stat_add(TC_STAT_SYNCS, 1);
-    TC_TRY(TC_SPAN(device, TC_SPAN_WAIT, "event", 0, tc_poll(has_happened, event)));
+    TC_TRY(TC_SPAN(device, TC_SPAN_WAIT, "event", 0, tc_poll(has_happened, event->handle)));
     TC_TRY(tc_cuda_check(cudaEventSynchronize(event->handle), "waiting for an event"));
     TC_TRY(tc_gpu_raise_fault(event->gpu, event->stream));
 done:

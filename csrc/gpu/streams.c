@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "core/profile.h"
+#include "core/waiting.h"
 #include "gpu/entries.h"
 #include "gpu/sharing.h"
 
@@ -115,4 +117,32 @@ static bool is_done(tc_device *device, int stream, uint64_t epoch) {
     return error != cudaErrorNotReady;
 }
 
-const tc_stream_backend tc_gpu_streams = {mark, await, is_done};
+typedef struct {
+    tc_gpu *gpu;
+    cudaStream_t stream;
+    double deadline;
+    cudaEvent_t end;
+} watch;
+
+// Another thread may keep the stream from ever running dry, so a wait that is long enough to hide
+// the cost of an event goes on as a wait for one.
+static bool has_finished(void *subject) {
+    watch *w = subject;
+    if (!tc_gpu_begin_visit(w->gpu)) return true;
+    cudaError_t error = cudaSuccess;
+    if (!w->end && tc_clock() > w->deadline) error = record(&w->end, w->stream);
+    if (!error) error = w->end ? cudaEventQuery(w->end) : cudaStreamQuery(w->stream);
+    tc_gpu_end_visit();
+    return error != cudaErrorNotReady;
+}
+
+static tc_status poll(tc_device *device, int stream) {
+    const double seconds_without_event = 1e-3;
+    tc_gpu *gpu = tc_gpu_of(device);
+    watch w = {gpu, gpu->streams[stream], tc_clock() + seconds_without_event, NULL};
+    tc_status status = tc_poll(has_finished, &w);
+    if (w.end) (void)cudaEventDestroy(w.end);
+    return status;
+}
+
+const tc_stream_backend tc_gpu_streams = {mark, await, is_done, poll};

@@ -169,8 +169,7 @@ tc_status tc_gpu_upload(tc_device *device, void *target, const void *source, int
 tc_status tc_gpu_download(tc_device *device, void *target, const void *source, int64_t nbytes) {
     tc_stat_add(TC_STAT_SYNCS, 1);
     // The copy would wait for the work before it too, but could not be interrupted.
-    tc_status status =
-        tc_poll_streams(device, (tc_usage){tc_usage_current(device).streams, TC_NOW});
+    tc_status status = tc_poll_streams(device, tc_usage_current(device).streams);
     if (status == TC_OK) status = copy(tc_gpu_of(device), false, target, source, nbytes);
     return status == TC_OK ? tc_gpu_raise_fault(tc_gpu_of(device), tc_stream_current(device))
                            : status;

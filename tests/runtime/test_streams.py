@@ -175,6 +175,25 @@ def test_threads_share_tensors_and_streams():
     assert totals == {n: {25600 * n} for n in range(8)}
 
 
+@pytest.mark.parametrize("wait", [tc.Tensor.item, lambda x: tc.cuda.synchronize()])
+def test_a_wait_ends_while_another_thread_keeps_the_stream_busy(wait, spin):
+    x, done, launched = zeros(1), threading.Event(), []
+
+    def feed():
+        while len(launched) < 150 and not done.is_set():
+            launched.append(tc.cuda.current_stream().record_event())
+            spin()
+            launched[-1].synchronize()
+
+    feeder = threading.Thread(target=feed)
+    spin(x, 200_000_000)
+    feeder.start()
+    wait(x)
+    done.set()
+    feeder.join()
+    assert len(launched) < 150
+
+
 def test_the_current_device():
     tc.cuda.set_device("cuda:0")
     with pytest.raises(tc.CudaError, match="there is no cuda:63"):
