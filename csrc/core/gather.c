@@ -60,6 +60,7 @@ static tc_status describe(const tc_selection *selection, const tc_tensor *dense,
     for (int i = 0; i < 3; i++) {
         tc_node_add_tensor(&node, operands[i]);
         tc_loop_add_operand(loop, &node.operands[i]);
+        loop->operands[i].base = operands[i]->storage->data;
     }
     tc_loop_arrange_map(loop, NULL);
     tc_stat_add(TC_STAT_OPERATORS, 1);

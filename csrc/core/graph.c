@@ -216,15 +216,14 @@ static tc_status launch(tc_graph *graph, const char *name) {
     tc_status status = tc_device_lock(device);
     if (status != TC_OK) return status;
     TC_TRY(tc_device_flush_locked(device));
-    for (tc_touch *each = capture->touches; each < capture->touches + capture->capacity; each++) {
-        if (!each->storage) continue;
-        TC_TRY(tc_storage_use(each->storage, each->is_written));
-        each->storage->version += each->is_written;
-    }
+    for (tc_touch *each = capture->touches; each < capture->touches + capture->capacity; each++)
+        if (each->storage) TC_TRY(tc_storage_use(each->storage, each->is_written));
     graph->usage = tc_usage_union(graph->usage, tc_usage_current(device));
     TC_TRY(TC_TIMED(device, name, 0, device->backend->graphs->launch(device, graph->executable)));
 done:
     tc_device_unlock(device);
+    for (tc_touch *each = capture->touches; each < capture->touches + capture->capacity; each++)
+        if (each->storage) each->storage->version += each->is_written;
     return status;
 }
 

@@ -48,7 +48,7 @@ void tc_loop_add_operand(tc_loop *loop, const tc_node_operand *operand) {
     tc_operand *added = &loop->operands[loop->noperands++];
     added->dtype = operand->dtype;
     added->is_scalar = !operand->storage;
-    added->base = operand->storage ? operand->storage->data : NULL;
+    added->base = NULL; // another thread may be allocating it
     added->offset = operand->offset;
     if (added->is_scalar) added->scalar = operand->scalar;
     for (int axis = 0; axis < loop->ndim; axis++)
@@ -84,6 +84,8 @@ tc_status tc_node_run(const tc_node *node) {
 
     tc_loop loop;
     tc_node_loop(node, &loop);
+    for (int i = 0; i < node->noperands; i++)
+        if (node->operands[i].storage) loop.operands[i].base = node->operands[i].storage->data;
     TC_TRY(TC_SPAN_AT(node->site, device, TC_SPAN_KERNEL, tc_node_name(node), tc_loop_bytes(&loop),
                       launch(device, node, &loop)));
 done:
@@ -110,9 +112,9 @@ tc_status tc_submit(tc_node *node) {
                 tc_capture_touch(node->operands[i].storage, i ? TC_ACCESS_READ : TC_ACCESS_WRITE));
     node->site = tc_is_profiling() ? tc_profile_site : 0;
     tc_stat_add(TC_STAT_OPERATORS, 1);
-    result->version++;
     status = tc_active_scheduler ? tc_active_scheduler->record(device, node) : tc_node_run(node);
 done:
     tc_device_unlock(device);
+    result->version++; // only now is the host's lock sure to be held
     return status;
 }

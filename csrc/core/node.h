@@ -49,8 +49,9 @@ TC_CHECKED tc_node_run(const tc_node *node);
 
 // Starts a loop over the node's shape, with no operands.
 void tc_node_begin_loop(const tc_node *node, tc_loop *loop);
+// Leaves `base` to be set once the storage has been used or accessed.
 void tc_loop_add_operand(tc_loop *loop, const tc_node_operand *operand);
 // Sorts and merges the loop in the order that this node has when it runs alone.
 void tc_node_arrange_loop(const tc_node *node, tc_loop *loop);
-// The whole of a lone node's loop.
+// The whole of a lone node's loop, but for the bases.
 void tc_node_loop(const tc_node *node, tc_loop *loop);
