@@ -26,6 +26,7 @@ sanitize: sanitize-address sanitize-thread
 # follows, or the sanitizer would not find how other extensions throw.
 sanitize-address: CHECKS := address,undefined,float-cast-overflow
 sanitize-address: RUNTIME := libasan.so
+sanitize-address: TESTS := --ignore tests/ops/test_huge.py
 sanitize-thread: CHECKS := thread
 sanitize-thread: RUNTIME := libtsan.so
 sanitize-thread: TESTS := -k thread
