@@ -39,6 +39,9 @@ TC_CHECKED tc_pool_check_possible(tc_pool *pool, int64_t nbytes);
 // For tests: all pools together grant `after` allocations, and then refuse `count` in a row.
 // Returns how many refusals were left of the plan before.
 int64_t tc_pool_plan_refusals(int64_t after, int64_t count);
+// From now on each block is a segment of its own size, released when it is freed, so that
+// compute-sanitizer sees where tensors begin and end. A capture cannot bear that.
+void tc_pool_bypass(void);
 
 // Gives every wholly free segment back to the backend.
 void tc_pool_trim(tc_pool *pool);
