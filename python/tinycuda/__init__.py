@@ -30,6 +30,7 @@ from numpy import (
 from tinycuda import (
     _core,
     _diagonals,
+    _footprint,
     _host,
     _indexing,
     _inspection,
@@ -168,6 +169,7 @@ __array_api_version__ = _inspection.API_VERSIONS[-1]
 _core._install_host(_host)
 for _module in (
     _diagonals,
+    _footprint,
     _indexing,
     _inspection,
     _numpy_functions,

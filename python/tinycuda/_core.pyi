@@ -210,6 +210,7 @@ class Tensor:
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any
     ) -> Any: ...
+    __array_priority__: ClassVar[float]
     def __array_function__(
         self,
         func: Callable[..., Any],

@@ -206,4 +206,8 @@ def _array_function(
     return out if isinstance(out, Tensor) else result
 
 
-METHODS: dict[str, Any] = {"__array_function__": _array_function}
+METHODS: dict[str, Any] = {
+    "__array_function__": _array_function,
+    # Dask picks the library for a product by this. It is above NumPy's, and below any wrapper's.
+    "__array_priority__": 1.0,
+}

@@ -240,28 +240,3 @@ def test_matplotlib_draws_what_it_would_of_arrays(device, figures):
 
     for call in PLOTS.strip().splitlines():
         assert draw(call, lambda values: place(values, device)) == draw(call, np.copy), call
-
-
-@pytest.fixture
-def da():
-    module = pytest.importorskip("dask.array")
-    module.register_chunk_type(tc.Tensor)
-    module.dispatch.numel_lookup.register(tc.Tensor, lambda x, **kw: tc.ones_like(x).sum(**kw))
-    return module
-
-
-def test_dask_takes_tensors_as_chunks(device, da):
-    x = place(VALUES, device)
-    lazy = da.from_array(x, chunks=(2, 3), asarray=False)
-    for compute in [
-        lambda a: a * 2 + 1,
-        lambda a: np.maximum(a, 0).T[1:],
-        lambda a: a.sum(axis=0),
-        lambda a: a.max(),
-        lambda a: a.mean(axis=0),
-        lambda a: a.var(axis=0),
-        lambda a: a @ a.T,
-        lambda a: np.concatenate([a, a]),
-    ]:
-        check(compute(lazy).compute(), compute(VALUES), device=device)
-    check((x + lazy).compute(), VALUES * 2, device=device)

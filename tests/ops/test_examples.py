@@ -39,6 +39,14 @@ def test_a_simulation_gets_its_known_answer(device, name):
     assert device in output and "tinycuda" in output and "numpy" in output
 
 
+def test_a_cluster_fits_a_table_larger_than_a_worker(device):
+    """It checks its answers itself, and a worker that passed its limit would fail."""
+    pytest.importorskip("distributed")
+    output = run_example("cluster.py", device, "--gib", 1)
+    assert "1 GiB" in output and "512 MiB each" in output
+    assert f"Weights: on {device}" in output
+
+
 def test_overlapping_copies_give_the_same_results(gpu):
     assert "The results are equal." in run_example("overlap.py", gpu)
 
