@@ -1,6 +1,7 @@
 # Every target works alone on a fresh clone. ARGS goes to the program that a target runs.
 
 PYTHON ?= python3
+PYTHONS ?= python3.11 python3.12 python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 C_FILES = $(shell find csrc cuda benchmarks -regex '.*\.\(c\|cpp\|h\|inc\|def\|cu\|cuh\)')
@@ -9,7 +10,7 @@ ifdef CI
 export TINYCUDA_WERROR := 1
 endif
 
-.PHONY: build run test lint format bench clean
+.PHONY: build run test lint format bench dist check-install clean
 
 build: $(VENV)/installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
@@ -22,6 +23,13 @@ test: build
 
 bench: build
 	$(BIN)/python -m benchmarks $(ARGS)
+
+dist: $(VENV)/installed
+	rm -rf dist
+	$(BIN)/python -m build
+
+check-install: dist
+	$(BIN)/python -m tools.check_install dist $(PYTHONS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -40,7 +48,7 @@ clean:
 # `pip install -e .` would compile everything once more, in a folder that it then throws away.
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m tools.requirements test examples lint > $(VENV)/requirements.txt
+	$(BIN)/python -m tools.requirements test examples lint dist > $(VENV)/requirements.txt
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $(VENV)/requirements.txt
 	echo "$(CURDIR)/python" > "$$(echo $(VENV)/lib/python3*/site-packages)/tinycuda.pth"
 	touch $@
