@@ -16,7 +16,7 @@ TOOLKIT_WHEELS = (
 CUDNN_WHEEL = "nvidia-cudnn-cu13==9.19.*"
 CUDNN_FRONTEND_WHEEL = "nvidia-cudnn-frontend==1.18.0"
 
-# A binary runs on later GPUs of the same major version, so these cover all that CUDA 13 supports.
+# A binary runs on later GPUs of its major version, so these cover all but Jetson Thor (110).
 ALL_ARCHS = [75, 80, 86, 89, 90, 100, 120]
 
 
