@@ -26,7 +26,8 @@ typedef struct {
 struct tc_graph {
     tc_capture capture;
     void *executable;
-    tc_usage usage;
+    _Atomic tc_stream_set streams; // that have used its memory
+    atomic_int holders;
     int64_t patience; // the streak at which a stand-in is given up; it doubles when one is
     int nparameters, nresults;
     parameter *parameters;
@@ -150,6 +151,7 @@ tc_status tc_graph_begin(tc_device *device, const tc_graph *earlier, tc_tensors 
     tc_graph *graph = calloc(1, sizeof *graph);
     if (!graph) return out_of_host_memory();
     graph->capture.device = device;
+    graph->holders = 1;
     bool began = false;
     tc_status status = TC_OK;
     TC_TRY(take_arguments(graph, earlier, arguments));
@@ -219,13 +221,30 @@ static tc_status launch(tc_graph *graph, const char *name) {
     TC_TRY(tc_device_flush_locked(device));
     for (tc_touch *each = capture->touches; each < capture->touches + capture->capacity; each++)
         if (each->storage) TC_TRY(tc_storage_use(each->storage, each->is_written));
-    graph->usage = tc_usage_union(graph->usage, tc_usage_current(device));
+    graph->streams |= tc_usage_current(device).streams;
     TC_TRY(TC_TIMED(device, name, 0, device->backend->graphs->launch(device, graph->executable)));
 done:
     tc_device_unlock(device);
     for (tc_touch *each = capture->touches; each < capture->touches + capture->capacity; each++)
         if (each->storage) each->storage->version += each->is_written;
     return status;
+}
+
+static void finish_deleting(void *argument) {
+    tc_graph *graph = argument;
+    tc_capture *capture = &graph->capture;
+    if (graph->executable)
+        capture->device->backend->graphs->discard(capture->device, graph->executable);
+    tc_errands_run(capture->holds);
+    if (capture->pool) tc_pool_delete_child(capture->pool, (tc_usage){graph->streams, TC_NOW});
+    free(graph);
+}
+
+// Pending copies of its results keep the graph's memory, too.
+static void let_go(void *owner, tc_usage used) {
+    tc_graph *graph = owner;
+    graph->streams |= used.streams;
+    if (--graph->holders == 0) tc_outside_capture(graph->capture.device, finish_deleting, graph);
 }
 
 // Gives a storage that the capture made bytes of its own, and leaves the old ones to the graph.
@@ -238,7 +257,10 @@ static tc_status move_out(tc_graph *graph, tc_storage *survivor, bool has_run) {
     survivor->data = NULL;
     if (!twin) return status;
     twin->data = data;
-    twin->written = twin->used = graph->usage;
+    twin->written = twin->used = tc_usage_current(twin->device);
+    twin->farewell = let_go;
+    twin->owner = graph;
+    graph->holders++;
     for (result *each = graph->results; each < graph->results + graph->nresults; each++) {
         if (each->view.storage != survivor) continue;
         tc_storage_retain(twin);
@@ -340,30 +362,16 @@ tc_status tc_graph_hand_out(const tc_graph *graph, tc_tensors arguments, tc_tens
     return status;
 }
 
-static void finish_deleting(void *argument) {
-    tc_graph *graph = argument;
-    tc_capture *capture = &graph->capture;
-    if (graph->executable)
-        capture->device->backend->graphs->discard(capture->device, graph->executable);
-    tc_errands_run(capture->holds);
-    if (capture->pool) tc_pool_delete_child(capture->pool, graph->usage);
-    free(graph);
-}
-
 void tc_graph_delete(tc_graph *graph) {
     tc_capture *capture = &graph->capture;
-    // Copies out of the graph's memory may be pending, and any stream may have made some.
-    if (graph->executable && tc_device_flush(capture->device) != TC_OK) capture->pool = NULL;
     for (int i = 0; i < graph->nparameters; i++)
         tc_tensor_clear(&graph->parameters[i].tensor);
     for (int i = 0; i < graph->nresults; i++)
         tc_tensor_clear(&graph->results[i].view);
-    for (tc_touch *each = capture->touches; each < capture->touches + capture->capacity; each++) {
-        if (each->storage) graph->usage = tc_usage_union(graph->usage, each->storage->used);
-        tc_storage_release(each->storage);
-    }
+    for (size_t i = 0; i < capture->capacity; i++)
+        tc_storage_release(capture->touches[i].storage);
     free(graph->parameters);
     free(graph->results);
     free(capture->touches);
-    tc_outside_capture(capture->device, finish_deleting, graph);
+    let_go(graph, tc_usage_current(capture->device));
 }

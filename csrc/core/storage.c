@@ -49,6 +49,7 @@ static tc_status record_new(tc_device *device, int64_t nbytes, tc_storage **out)
 
 static void dispose(tc_storage *storage) {
     if (storage->block) tc_pool_free_used(storage->block, storage->used);
+    if (storage->farewell) storage->farewell(storage->owner, storage->used);
     tc_stat_add(TC_STAT_LIVE_STORAGES, -1);
     tc_storage_lock_spares();
     bool keep = TC_RECYCLES_RECORDS && spare_count < MAX_SPARES;

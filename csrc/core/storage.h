@@ -22,6 +22,7 @@ typedef struct tc_storage {
     struct tc_capture *_Atomic capture; // in progress, during which this was made
     uint64_t serial;                    // no other storage has ever had it
     void (*deleter)(void *owner);
+    void (*farewell)(void *owner, tc_usage used); // for bytes that belong to a graph
     void *owner;
     struct tc_storage *previous, *next; // among the spares, or those of a capture
 } tc_storage;

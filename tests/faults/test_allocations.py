@@ -129,6 +129,7 @@ def read(results):
 
 
 def in_use(device):
+    tc.fusion.flush()
     _core._synchronize(device)
     return tc.stats()["live_storages"], _core._memory_stats(device)["live_bytes"]
 

@@ -2,9 +2,16 @@ import pytest
 
 import tinycuda as tc
 
+# Not by clock64, which jumps when processes take turns on the card.
 SPIN = """
-__global__ void spin(float *x, long long cycles) {
-    for (long long start = clock64(); clock64() - start < cycles;) {}
+__device__ long long now() {
+    long long nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds;
+}
+
+__global__ void spin(float *x, double seconds) {
+    for (long long start = now(); now() - start < seconds * 1e9;) {}
     if (x) x[0] += 1;
 }
 """
@@ -12,6 +19,6 @@ __global__ void spin(float *x, long long cycles) {
 
 @pytest.fixture(scope="session")
 def spin():
-    """Keeps the current stream busy for some 20 ms, and then adds 1 to x[0]."""
+    """Keeps the current stream busy for so long, and then adds 1 to x[0]."""
     kernel = tc.cuda.compile(SPIN).spin
-    return lambda x=None, cycles=40_000_000: kernel[1, 1](x, cycles)
+    return lambda x=None, seconds=0.02: kernel[1, 1](x, seconds)

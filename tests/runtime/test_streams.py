@@ -42,9 +42,9 @@ def test_independent_streams_do_not_wait_for_each_other(spin):
     slow, fast, x, y = Stream(), Stream(), zeros(), zeros()
     with fast:
         (y + 1).sum().item()  # loading a kernel waits for all
-        spin(None, 1)
+        spin(None, 0)
     with slow:
-        spin(x, 2_000_000_000)
+        spin(x, 1)
     with fast:
         assert (y + 1).sum().item() == 1000
     assert not slow.query()
@@ -121,11 +121,11 @@ def test_events_order_and_time(spin):
     assert start.query()
     with a:
         start.record()
-        spin(None, 400_000_000)
+        spin(None, 0.2)
     b.wait_stream(a)
     b.record_event(end)
     assert not end.query()
-    assert start.elapsed_time(end) > 100 and a.query()  # no clock reaches 4 GHz
+    assert start.elapsed_time(end) > 100 and a.query()
 
 
 def test_events_that_cannot_be_timed_say_why():
@@ -186,7 +186,7 @@ def test_a_wait_ends_while_another_thread_keeps_the_stream_busy(wait, spin):
             launched[-1].synchronize()
 
     feeder = threading.Thread(target=feed)
-    spin(x, 200_000_000)
+    spin(x, 0.1)
     feeder.start()
     wait(x)
     done.set()
@@ -227,7 +227,7 @@ def test_pinned_memory_keeps_values_and_layout():
 def test_pinned_copies_do_not_wait_but_their_uses_do(spin):
     pinned = tc.ones(1000, tc.float32).pin_memory()
     (pinned.cuda() * 3).cpu(non_blocking=True).tolist()
-    spin(None, 1_000_000_000)
+    spin(None, 0.5)
     with tc.forbid_sync():
         result = (pinned.cuda() * 3).cpu(non_blocking=True)
         with pytest.raises(RuntimeError, match="pinned memory"):
@@ -238,7 +238,7 @@ def test_pinned_copies_do_not_wait_but_their_uses_do(spin):
 
 
 def test_pinned_memory_is_not_reused_during_a_copy(spin):
-    spin(None, 1)
+    spin(None, 0)
     copies = []
     for n in range(4):
         spin()
@@ -258,7 +258,7 @@ def test_pinned_memory_that_numpy_shares_is_copied_at_once(spin):
 @pytest.mark.parametrize("wait", ["synchronize", "item", "event"])
 def test_ctrl_c_ends_a_wait_and_leaves_the_work(wait, spin):
     x, stream = zeros(1), tc.cuda.current_stream()
-    spin(x, 3_000_000_000)
+    spin(x, 1.5)
     waits = {
         "synchronize": tc.cuda.synchronize,
         "item": x.item,

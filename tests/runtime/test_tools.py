@@ -50,7 +50,7 @@ def test_transfers_waits_graphs_and_users_kernels(gpu, spin):
         step(x)
     with tc.profile() as p:
         y = tc.asarray(np.ones(1000, np.float32)).cuda()
-        spin(y, 40_000_000)
+        spin(y, 0.02)
         y.numpy()
         step(x)
         tc.cuda.synchronize()
@@ -60,7 +60,7 @@ def test_transfers_waits_graphs_and_users_kernels(gpu, spin):
         *[("kernel", "spin"), ("kernel", "exp"), ("wait", "synchronize")],
     }
     assert rows["transfer", "to host"].nbytes == 4000
-    assert rows["kernel", "spin"].seconds > 0.01  # no clock reaches 4 GHz
+    assert rows["kernel", "spin"].seconds > 0.01
 
 
 def test_the_trace_has_every_span_in_order(device, tmp_path):

@@ -146,6 +146,14 @@ def public_callables(device):
         "profile.save_trace": lambda: ["trace.json"],
     }.items():
         found[name] = found[name][0], arguments
+    if device == "cuda":
+        for name, value in {
+            "Tensor.pin_memory": partial(tc.ones, 2, device="cpu"),
+            "Stream.wait_stream": tc.cuda.Stream,
+            "Stream.wait_event": tc.cuda.Event,
+            "Event.elapsed_time": tc.cuda.Stream().record_event,
+        }.items():
+            found[name] = found[name][0], lambda value=value: [value()]
     for name in ("tc.Tensor", "tc.ndarray", "tc.index", "tc.atomic_add"):  # never to be called
         found[name] = found[name][0], list
     return found
