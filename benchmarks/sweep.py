@@ -182,6 +182,9 @@ def prepare(point: Point, name: str) -> Callable[[], Array] | None:
 
 
 def measure(call: Callable[[], Array], finish: Callable[[], None]) -> float:
+    result = call()  # and the wait for whatever came before
+    finish()
+    del result
     samples: list[float] = []
     while len(samples) < 3 or (len(samples) < SAMPLES and sum(samples) < SAMPLE_SECONDS):
         start = time.perf_counter()
