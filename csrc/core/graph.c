@@ -158,7 +158,7 @@ tc_status tc_graph_begin(tc_device *device, const tc_graph *earlier, tc_tensors 
     TC_TRY(tc_pool_new_child(device->pool, &graph->capture.pool));
     TC_TRY(tc_device_flush(tc_cpu));
     TC_TRY(tc_device_flush(device));
-    tc_pool_reserve(graph->capture.pool, nbytes);
+    tc_pool_reserve(graph->capture.pool, nbytes + nbytes / 4); // with room for gaps
     if (tc_capturing || !tc_capture_claim(&graph->capture)) goto done;
     status = device->backend->graphs->begin(device, &began);
     if (began) {

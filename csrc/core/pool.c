@@ -258,12 +258,15 @@ static tc_status find_lane(tc_pool *pool, int stream, lane **out) {
 static void take(tc_pool *pool, tc_block *block, int64_t nbytes) {
     bin_remove(block);
     split(pool, block, nbytes);
-    pool->live_bytes += block->nbytes;
-    if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
+}
+
+static void count_as_live(tc_pool *pool, int64_t nbytes) {
+    pool->live_bytes += nbytes;
+    pool->peak_bytes = tc_greatest(pool->peak_bytes, pool->live_bytes);
     pool->watched_peak_bytes = tc_greatest(pool->watched_peak_bytes, pool->live_bytes);
 }
 
-static tc_status allocate_from_device(tc_pool *pool, int64_t nbytes, tc_block **out) {
+static tc_status allocate_from_device(tc_pool *pool, int64_t nbytes, bool is_live, tc_block **out) {
     tc_device *device = pool->device;
     int stream = tc_stream_current(device);
     lane *own = NULL;
@@ -280,17 +283,20 @@ static tc_status allocate_from_device(tc_pool *pool, int64_t nbytes, tc_block **
         if (is_own) block->usage = (tc_usage){tc_stream_bit(stream), usage.epoch};
     }
     take(pool, block, nbytes);
+    if (is_live) count_as_live(pool, block->nbytes);
     *out = block;
 done:
     tc_pool_unlock(pool);
     return status;
 }
 
-static tc_status add_lease(tc_pool *pool, arena *home, int64_t nbytes, tc_block **out) {
+static tc_status add_lease(tc_pool *pool, arena *home, int64_t nbytes, bool is_live,
+                           tc_block **out) {
     lease *added = malloc(sizeof *added);
     tc_block *first = malloc(sizeof *first);
-    tc_status status = added && first ? allocate_from_device(pool->parent, nbytes, &added->outer)
-                                      : tc_fail(TC_ERROR_MEMORY, "out of host memory");
+    tc_status status = added && first
+                           ? allocate_from_device(pool->parent, nbytes, is_live, &added->outer)
+                           : tc_fail(TC_ERROR_MEMORY, "out of host memory");
     if (status != TC_OK) {
         free(added);
         free(first);
@@ -304,6 +310,18 @@ static tc_status add_lease(tc_pool *pool, arena *home, int64_t nbytes, tc_block 
     return TC_OK;
 }
 
+// A reserve counts as cached, but for the part that has been used.
+static void use_reserve(tc_pool *child, const tc_block *block) {
+    const tc_block *reserve = child->reserve->outer;
+    uintptr_t offset = (uintptr_t)block->data - (uintptr_t)reserve->data;
+    if (offset >= (uintptr_t)reserve->nbytes) return;
+    int64_t more = tc_greatest((int64_t)offset + block->nbytes - child->used_reserve_bytes, 0);
+    child->used_reserve_bytes += more;
+    tc_pool_lock(child->parent);
+    count_as_live(child->parent, more);
+    tc_pool_unlock(child->parent);
+}
+
 static tc_status allocate_from_parent(tc_pool *pool, int64_t nbytes, tc_block **out) {
     lane *only = NULL;
     tc_status status = TC_OK;
@@ -311,12 +329,10 @@ static tc_status allocate_from_parent(tc_pool *pool, int64_t nbytes, tc_block **
     TC_TRY(find_lane(pool, 0, &only));
     arena *home = nbytes < CHILD_SEGMENT ? &only->small : &only->large;
     tc_block *block = find_fit(home, nbytes, INT64_MAX);
-    if (!block) TC_TRY(add_lease(pool, home, tc_greatest(nbytes, CHILD_SEGMENT), &block));
+    if (!block) TC_TRY(add_lease(pool, home, tc_greatest(nbytes, CHILD_SEGMENT), true, &block));
     take(pool, block, nbytes);
-    const tc_block *reserve = pool->reserve ? pool->reserve->outer : NULL;
-    if (reserve && (uintptr_t)block->data - (uintptr_t)reserve->data < (uintptr_t)reserve->nbytes)
-        pool->used_reserve_bytes =
-            tc_greatest(pool->used_reserve_bytes, block->data + block->nbytes - reserve->data);
+    count_as_live(pool, block->nbytes);
+    if (pool->reserve) use_reserve(pool, block);
     *out = block;
 done:
     tc_pool_unlock(pool);
@@ -351,7 +367,7 @@ void tc_pool_reserve(tc_pool *child, int64_t nbytes) {
     lane *only = NULL;
     tc_block *block = NULL;
     if (nbytes > CHILD_SEGMENT && find_lane(child, 0, &only) == TC_OK &&
-        add_lease(child, &only->large, round_up(nbytes, GRANULE), &block) == TC_OK)
+        add_lease(child, &only->large, round_up(nbytes, GRANULE), false, &block) == TC_OK)
         child->reserve = child->leases;
 }
 
@@ -362,7 +378,8 @@ void tc_pool_settle(tc_pool *child) {
     tc_pool_lock(pool);
     int64_t before = outer->nbytes;
     split(pool, outer, tc_greatest(child->used_reserve_bytes, GRANULE));
-    pool->live_bytes -= before - outer->nbytes;
+    count_as_live(pool, outer->nbytes - child->used_reserve_bytes);
+    child->reserve = NULL;
     tc_block *rest = outer->nbytes < before ? outer->right : NULL;
     if (rest && rest->right && rest->right->is_free) {
         bin_remove(rest);
@@ -374,6 +391,7 @@ void tc_pool_settle(tc_pool *child) {
 }
 
 void tc_pool_delete_child(tc_pool *pool, tc_usage usage) {
+    tc_pool_settle(pool);
     for (lease *each = pool->leases, *later = NULL; each; each = later) {
         later = each->next;
         for (tc_block *block = each->first; block; block = block->right)
@@ -412,8 +430,8 @@ tc_status tc_pool_allocate(tc_pool *pool, int64_t nbytes, tc_block **out) {
     int64_t rounded = nbytes ? round_up(nbytes, GRANULE) : GRANULE;
     // Atomics reach whole words, and the bins begin at 8 bytes.
     if (is_bypassed && !pool->parent) rounded = tc_greatest(round_up(nbytes, 4), 8);
-    tc_status status =
-        (pool->parent ? allocate_from_parent : allocate_from_device)(pool, rounded, out);
+    tc_status status = pool->parent ? allocate_from_parent(pool, rounded, out)
+                                    : allocate_from_device(pool, rounded, true, out);
     if (status == TC_OK) TC_UNPOISON((*out)->data, nbytes);
     return status;
 }
