@@ -6,9 +6,9 @@
 #include "core/capture.h"
 #include "core/dims.h"
 #include "core/poison.h"
+#include "core/pool_parts.h"
 
 enum {
-    GRANULE = 256,
     MIB = 1 << 20,
     // Small blocks have segments of their own, so that they never pin a large one.
     SMALL_BLOCK = MIB,
@@ -17,133 +17,12 @@ enum {
     // Likewise a large block is not cut from one that is both huge and many times its size.
     HUGE_BLOCK = 64 * MIB,
     MAX_OVERSIZE = 4,
-    CHILD_SEGMENT = 64 << 10,
-
-    BIN_BITS = 3, // eight bins for each power of two
-    BIN_WORDS = 8,
-    BIN_COUNT = 64 * BIN_WORDS,
     MAX_BIN_WALK = 16,
-};
-
-// Free blocks by size. Finding one takes constant time.
-typedef struct {
-    tc_block *bins[BIN_COUNT];
-    uint64_t occupied[BIN_WORDS];
-    tc_pool *pool;
-} arena;
-
-struct tc_block {
-    char *data;
-    int64_t nbytes;
-    bool is_free;
-    tc_usage usage; // that may be unfinished
-    arena *home;
-    tc_block *left, *right;    // neighbours in the segment
-    tc_block *previous, *next; // in a bin, or among the spare records
-};
-
-typedef struct {
-    arena small, large;
-} lane;
-
-// A child pool's segment.
-typedef struct lease {
-    tc_block *outer, *first;
-    struct lease *next;
-} lease;
-
-struct tc_pool {
-    tc_device *device;
-    tc_pool *parent;
-    lease *leases, *reserve;
-    int64_t used_reserve_bytes, watched_bytes, watched_peak_bytes;
-    pthread_mutex_t lock;
-    lane *lanes[TC_MAX_STREAMS];
-    tc_block *spares;
-    int64_t live_bytes, peak_bytes, reserved_bytes, total_bytes;
-    _Atomic int64_t limit_bytes;
 };
 
 static atomic_bool is_bypassed;
 
 void tc_pool_bypass(void) { is_bypassed = true; }
-
-static int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
-
-static int bin_of(int64_t nbytes) {
-    int top = 63 - __builtin_clzll((uint64_t)nbytes);
-    return top << BIN_BITS | (int)(nbytes >> (top - BIN_BITS) & ((1 << BIN_BITS) - 1));
-}
-
-static void bin_insert(tc_block *block) {
-    arena *home = block->home;
-    int bin = bin_of(block->nbytes);
-    block->is_free = true;
-    block->previous = NULL;
-    block->next = home->bins[bin];
-    if (block->next) block->next->previous = block;
-    home->bins[bin] = block;
-    home->occupied[bin / 64] |= 1ull << bin % 64;
-}
-
-static void bin_remove(tc_block *block) {
-    arena *home = block->home;
-    int bin = bin_of(block->nbytes);
-    block->is_free = false;
-    if (block->next) block->next->previous = block->previous;
-    if (block->previous)
-        block->previous->next = block->next;
-    else if (!(home->bins[bin] = block->next))
-        home->occupied[bin / 64] &= ~(1ull << bin % 64);
-}
-
-static tc_block *find_fit(const arena *home, int64_t nbytes, int64_t max_walk) {
-    int bin = bin_of(nbytes);
-    for (tc_block *block = home->bins[bin]; block && max_walk-- > 0; block = block->next)
-        if (block->nbytes >= nbytes) return block;
-    for (bin++; bin < BIN_COUNT; bin = (bin / 64 + 1) * 64) {
-        uint64_t later = home->occupied[bin / 64] >> bin % 64;
-        if (later) return home->bins[bin + __builtin_ctzll(later)];
-    }
-    return NULL;
-}
-
-static tc_block *record_new(tc_pool *pool) {
-    tc_block *block = pool->spares;
-    if (!block) return malloc(sizeof *block);
-    pool->spares = block->next;
-    return block;
-}
-
-static void record_free(tc_pool *pool, tc_block *block) {
-    block->next = pool->spares;
-    pool->spares = block;
-}
-
-// Leaves the rest in place if there is no record to describe it.
-static void split(tc_pool *pool, tc_block *block, int64_t nbytes) {
-    tc_block *rest = block->nbytes > nbytes ? record_new(pool) : NULL;
-    if (!rest) return;
-    *rest = (tc_block){.data = block->data + nbytes,
-                       .nbytes = block->nbytes - nbytes,
-                       .usage = block->usage,
-                       .home = block->home,
-                       .left = block,
-                       .right = block->right};
-    if (rest->right) rest->right->left = rest;
-    block->right = rest;
-    block->nbytes = nbytes;
-    bin_insert(rest);
-}
-
-static void absorb_right(tc_pool *pool, tc_block *block) {
-    tc_block *right = block->right;
-    block->nbytes += right->nbytes;
-    block->usage = tc_usage_union(block->usage, right->usage);
-    block->right = right->right;
-    if (block->right) block->right->left = block;
-    record_free(pool, right);
-}
 
 static bool is_whole_segment(const tc_block *block) { return !block->left && !block->right; }
 
@@ -244,26 +123,7 @@ static tc_status find_or_grow(tc_pool *pool, lane *own, int64_t nbytes, tc_block
     return *out ? TC_OK : out_of_memory(pool, nbytes);
 }
 
-static tc_status find_lane(tc_pool *pool, int stream, lane **out) {
-    if (!pool->lanes[stream]) {
-        pool->lanes[stream] = calloc(1, sizeof(lane));
-        if (!pool->lanes[stream]) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
-        pool->lanes[stream]->small.pool = pool->lanes[stream]->large.pool = pool;
-    }
-    *out = pool->lanes[stream];
-    return TC_OK;
-}
-
-// Takes a free block out of its bin, and cuts it down.
-static void take(tc_pool *pool, tc_block *block, int64_t nbytes) {
-    bin_remove(block);
-    split(pool, block, nbytes);
-    pool->live_bytes += block->nbytes;
-    if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
-    pool->watched_peak_bytes = tc_greatest(pool->watched_peak_bytes, pool->live_bytes);
-}
-
-static tc_status allocate_from_device(tc_pool *pool, int64_t nbytes, tc_block **out) {
+tc_status tc_pool_allocate_from_device(tc_pool *pool, int64_t nbytes, tc_block **out) {
     tc_device *device = pool->device;
     int stream = tc_stream_current(device);
     lane *own = NULL;
@@ -286,43 +146,6 @@ done:
     return status;
 }
 
-static tc_status add_lease(tc_pool *pool, arena *home, int64_t nbytes, tc_block **out) {
-    lease *added = malloc(sizeof *added);
-    tc_block *first = malloc(sizeof *first);
-    tc_status status = added && first ? allocate_from_device(pool->parent, nbytes, &added->outer)
-                                      : tc_fail(TC_ERROR_MEMORY, "out of host memory");
-    if (status != TC_OK) {
-        free(added);
-        free(first);
-        return status;
-    }
-    *first = (tc_block){.data = added->outer->data, .nbytes = added->outer->nbytes, .home = home};
-    bin_insert(first);
-    added->first = *out = first; // merging keeps the left one's record
-    added->next = pool->leases;
-    pool->leases = added;
-    return TC_OK;
-}
-
-static tc_status allocate_from_parent(tc_pool *pool, int64_t nbytes, tc_block **out) {
-    lane *only = NULL;
-    tc_status status = TC_OK;
-    tc_pool_lock(pool);
-    TC_TRY(find_lane(pool, 0, &only));
-    arena *home = nbytes < CHILD_SEGMENT ? &only->small : &only->large;
-    tc_block *block = find_fit(home, nbytes, INT64_MAX);
-    if (!block) TC_TRY(add_lease(pool, home, tc_greatest(nbytes, CHILD_SEGMENT), &block));
-    take(pool, block, nbytes);
-    const tc_block *reserve = pool->reserve ? pool->reserve->outer : NULL;
-    if (reserve && (uintptr_t)block->data - (uintptr_t)reserve->data < (uintptr_t)reserve->nbytes)
-        pool->used_reserve_bytes =
-            tc_greatest(pool->used_reserve_bytes, block->data + block->nbytes - reserve->data);
-    *out = block;
-done:
-    tc_pool_unlock(pool);
-    return status;
-}
-
 tc_status tc_pool_new(tc_device *device, tc_pool **out) {
     int64_t free_bytes = 0, total_bytes = 0;
     tc_status status = device->backend->memory_info(device, &free_bytes, &total_bytes);
@@ -335,59 +158,6 @@ tc_status tc_pool_new(tc_device *device, tc_pool **out) {
     pthread_mutex_init(&pool->lock, NULL);
     *out = pool;
     return TC_OK;
-}
-
-tc_status tc_pool_new_child(tc_pool *parent, tc_pool **out) {
-    tc_pool *pool = calloc(1, sizeof *pool);
-    if (!pool) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
-    pool->device = parent->device;
-    pool->parent = parent;
-    pthread_mutex_init(&pool->lock, NULL);
-    *out = pool;
-    return TC_OK;
-}
-
-void tc_pool_reserve(tc_pool *child, int64_t nbytes) {
-    lane *only = NULL;
-    tc_block *block = NULL;
-    if (nbytes > CHILD_SEGMENT && find_lane(child, 0, &only) == TC_OK &&
-        add_lease(child, &only->large, round_up(nbytes, GRANULE), &block) == TC_OK)
-        child->reserve = child->leases;
-}
-
-void tc_pool_settle(tc_pool *child) {
-    if (!child->reserve) return;
-    tc_pool *pool = child->parent;
-    tc_block *outer = child->reserve->outer;
-    tc_pool_lock(pool);
-    int64_t before = outer->nbytes;
-    split(pool, outer, tc_greatest(child->used_reserve_bytes, GRANULE));
-    pool->live_bytes -= before - outer->nbytes;
-    tc_block *rest = outer->nbytes < before ? outer->right : NULL;
-    if (rest && rest->right && rest->right->is_free) {
-        bin_remove(rest);
-        bin_remove(rest->right);
-        absorb_right(pool, rest);
-        bin_insert(rest);
-    }
-    tc_pool_unlock(pool);
-}
-
-void tc_pool_delete_child(tc_pool *pool, tc_usage usage) {
-    for (lease *each = pool->leases, *later = NULL; each; each = later) {
-        later = each->next;
-        for (tc_block *block = each->first; block; block = block->right)
-            record_free(pool, block);
-        tc_pool_free_used(each->outer, usage);
-        free(each);
-    }
-    for (tc_block *block = pool->spares, *next = NULL; block; block = next) {
-        next = block->next;
-        free(block);
-    }
-    pthread_mutex_destroy(&pool->lock);
-    free(pool->lanes[0]);
-    free(pool);
 }
 
 static tc_status refuse(tc_pool *pool, int64_t nbytes) {
@@ -412,8 +182,8 @@ tc_status tc_pool_allocate(tc_pool *pool, int64_t nbytes, tc_block **out) {
     int64_t rounded = nbytes ? round_up(nbytes, GRANULE) : GRANULE;
     // Atomics reach whole words, and the bins begin at 8 bytes.
     if (is_bypassed && !pool->parent) rounded = tc_greatest(round_up(nbytes, 4), 8);
-    tc_status status =
-        (pool->parent ? allocate_from_parent : allocate_from_device)(pool, rounded, out);
+    tc_status status = (pool->parent ? tc_pool_allocate_from_parent
+                                     : tc_pool_allocate_from_device)(pool, rounded, out);
     if (status == TC_OK) TC_UNPOISON((*out)->data, nbytes);
     return status;
 }

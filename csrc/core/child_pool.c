@@ -1,0 +1,101 @@
+// Pools whose segments are blocks of another pool. A graph keeps its temporaries in one.
+#include "core/pool_parts.h"
+
+enum { CHILD_SEGMENT = 64 << 10 };
+
+// One segment.
+typedef struct lease {
+    tc_block *outer, *first;
+    struct lease *next;
+} lease;
+
+static tc_status add_lease(tc_pool *pool, arena *home, int64_t nbytes, tc_block **out) {
+    lease *added = malloc(sizeof *added);
+    tc_block *first = malloc(sizeof *first);
+    tc_status status = added && first
+                           ? tc_pool_allocate_from_device(pool->parent, nbytes, &added->outer)
+                           : tc_fail(TC_ERROR_MEMORY, "out of host memory");
+    if (status != TC_OK) {
+        free(added);
+        free(first);
+        return status;
+    }
+    *first = (tc_block){.data = added->outer->data, .nbytes = added->outer->nbytes, .home = home};
+    bin_insert(first);
+    added->first = *out = first; // merging keeps the left one's record
+    added->next = pool->leases;
+    pool->leases = added;
+    return TC_OK;
+}
+
+tc_status tc_pool_allocate_from_parent(tc_pool *pool, int64_t nbytes, tc_block **out) {
+    lane *only = NULL;
+    tc_status status = TC_OK;
+    tc_pool_lock(pool);
+    TC_TRY(find_lane(pool, 0, &only));
+    arena *home = nbytes < CHILD_SEGMENT ? &only->small : &only->large;
+    tc_block *block = find_fit(home, nbytes, INT64_MAX);
+    if (!block) TC_TRY(add_lease(pool, home, tc_greatest(nbytes, CHILD_SEGMENT), &block));
+    take(pool, block, nbytes);
+    const tc_block *reserve = pool->reserve ? pool->reserve->outer : NULL;
+    if (reserve && (uintptr_t)block->data - (uintptr_t)reserve->data < (uintptr_t)reserve->nbytes)
+        pool->used_reserve_bytes =
+            tc_greatest(pool->used_reserve_bytes, block->data + block->nbytes - reserve->data);
+    *out = block;
+done:
+    tc_pool_unlock(pool);
+    return status;
+}
+
+tc_status tc_pool_new_child(tc_pool *parent, tc_pool **out) {
+    tc_pool *pool = calloc(1, sizeof *pool);
+    if (!pool) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
+    pool->device = parent->device;
+    pool->parent = parent;
+    pthread_mutex_init(&pool->lock, NULL);
+    *out = pool;
+    return TC_OK;
+}
+
+void tc_pool_reserve(tc_pool *child, int64_t nbytes) {
+    lane *only = NULL;
+    tc_block *block = NULL;
+    if (nbytes > CHILD_SEGMENT && find_lane(child, 0, &only) == TC_OK &&
+        add_lease(child, &only->large, round_up(nbytes, GRANULE), &block) == TC_OK)
+        child->reserve = child->leases;
+}
+
+void tc_pool_settle(tc_pool *child) {
+    if (!child->reserve) return;
+    tc_pool *pool = child->parent;
+    tc_block *outer = child->reserve->outer;
+    tc_pool_lock(pool);
+    int64_t before = outer->nbytes;
+    split(pool, outer, tc_greatest(child->used_reserve_bytes, GRANULE));
+    pool->live_bytes -= before - outer->nbytes;
+    tc_block *rest = outer->nbytes < before ? outer->right : NULL;
+    if (rest && rest->right && rest->right->is_free) {
+        bin_remove(rest);
+        bin_remove(rest->right);
+        absorb_right(pool, rest);
+        bin_insert(rest);
+    }
+    tc_pool_unlock(pool);
+}
+
+void tc_pool_delete_child(tc_pool *pool, tc_usage usage) {
+    for (lease *each = pool->leases, *later = NULL; each; each = later) {
+        later = each->next;
+        for (tc_block *block = each->first; block; block = block->right)
+            record_free(pool, block);
+        tc_pool_free_used(each->outer, usage);
+        free(each);
+    }
+    for (tc_block *block = pool->spares, *next = NULL; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    pthread_mutex_destroy(&pool->lock);
+    free(pool->lanes[0]);
+    free(pool);
+}
