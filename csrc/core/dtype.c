@@ -40,8 +40,6 @@ tc_dtype tc_dtype_first(tc_dtype_set set, unsigned kinds) {
     return TC_DTYPE_NONE;
 }
 
-bool tc_dtype_holds(tc_dtype to, tc_dtype from) { return tc_dtype_holders(from) >> to & 1; }
-
 static int kind_rank(tc_dtype dtype) {
     switch (tc_dtypes[dtype].kind) {
     case TC_KIND_BOOL: return 0;

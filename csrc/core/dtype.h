@@ -19,8 +19,7 @@ tc_dtype_set tc_dtype_holders(tc_dtype dtype);
 // The first dtype of the set that is of one of `kinds`, or TC_DTYPE_NONE.
 tc_dtype tc_dtype_first(tc_dtype_set set, unsigned kinds);
 
-// NumPy's "safe" and "same_kind" casting.
-bool tc_dtype_holds(tc_dtype to, tc_dtype from);
+// NumPy's "same_kind" casting.
 bool tc_dtype_same_kind(tc_dtype to, tc_dtype from);
 
 // TC_DTYPE_NONE for an 8-bit float with any other dtype.
