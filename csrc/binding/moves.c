@@ -44,7 +44,7 @@ static PyObject *pin_memory(TCPY_PARAMETERS) {
 }
 
 static PyObject *is_pinned(TCPY_PARAMETERS) {
-    static const tcpy_signature signature = {"is_pinned", 1, 1, 1, {"self"}};
+    static const tcpy_signature signature = {"_is_pinned", 1, 1, 1, {"self"}};
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, (PyObject *[1]){0})) return NULL;
     return PyBool_FromLong(tcpy_tensor_get(self)->storage->courier != NULL);
 }
@@ -118,6 +118,6 @@ tcpy_callable tcpy_move_callables[] = {
         "With non_blocking=True the copy is in pinned memory, and only its first use waits."),
     TCPY_METHOD("pin_memory", pin_memory, "/",
                 "This CPU tensor in pinned memory, from which a copy to the GPU does not wait."),
-    TCPY_METHOD("is_pinned", is_pinned, "/", "Whether this tensor is in tinycuda's pinned memory."),
+    TCPY_METHOD("_is_pinned", is_pinned, "/", "For tests: whether it is in our pinned memory."),
     {{0}, false},
 };

@@ -83,8 +83,8 @@ class Profile:
             raise RuntimeError("profile: there are no results until its `with` block has ended")
         return self._spans
 
-    def rows(self) -> list[Row]:
-        """The rows, longest first: kind, name, device, calls, seconds, nbytes, file, line."""
+    def _rows(self) -> list[Row]:
+        """Longest first."""
         groups: dict[tuple[Any, ...], list[_Span]] = {}
         for span in self._finished():
             groups.setdefault((*span[:3], span.place), []).append(span)
@@ -97,7 +97,7 @@ class Profile:
 
     def table(self, limit: int | None = 30) -> str:
         """The longest `limit` rows as text, or all for None, and the totals of each kind."""
-        rows = self.rows()
+        rows = self._rows()
         if not rows:
             return "No operator ran."
         lines: list[tuple[str, ...]] = [
@@ -153,6 +153,6 @@ class Profile:
 def profile() -> Profile:
     """A context that times every kernel, transfer and wait, with the Python line behind each.
 
-    After `with tc.profile() as p:`, use print(p), p.rows() or p.save_trace(path).
+    After `with tc.profile() as p:`, use print(p), p.table() or p.save_trace(path).
     """
     return Profile()

@@ -250,7 +250,7 @@ WITHOUT_ARITHMETIC = """
     argwhere array array_equal array_split asarray ascontiguousarray astype atleast_1d atleast_2d
     atleast_3d broadcast_arrays choice column_stack concat concatenate copy cpu diag diagonal
     expand_dims fftshift fill finfo flatnonzero flatten flip fliplr flipud from_dlpack full_like
-    hstack ifftshift imag is_pinned item matrix_transpose meshgrid ndim nonzero numpy ones_like pad
+    hstack ifftshift imag item matrix_transpose meshgrid ndim nonzero numpy ones_like pad
     permutation permute_dims ravel real repeat result_type roll shape size sliding_window_view split
     squeeze stack take take_along_axis tensor tile to tolist transpose unstack vstack where
     zeros_like stop_gradient embedding __getitem__ __setitem__

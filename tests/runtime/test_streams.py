@@ -215,10 +215,10 @@ def test_copies_between_gpus():
 def test_pinned_memory_keeps_values_and_layout():
     x = tc.asarray(np.arange(24.0).reshape(4, 6)).T
     pinned = x.pin_memory()
-    assert pinned.is_pinned() and not x.is_pinned() and pinned.pin_memory() is pinned
+    assert pinned._is_pinned() and not x._is_pinned() and pinned.pin_memory() is pinned
     for view in (pinned, pinned[::-2], pinned[:0], pinned[1, 2, ...]):
         back = view.cuda(non_blocking=True).to("cpu", tc.float32, non_blocking=True)
-        assert back.is_pinned() and back.dtype == tc.float32 and back.tolist() == view.tolist()
+        assert back._is_pinned() and back.dtype == tc.float32 and back.tolist() == view.tolist()
     assert x.cuda()[::2, ::-1].cpu(non_blocking=True).tolist() == x[::2, ::-1].tolist()
     with pytest.raises(ValueError, match="non_blocking"):
         x.cuda().pin_memory()

@@ -22,11 +22,11 @@ def test_rows_have_the_users_line_counts_and_bytes(device):
             y = tc.exp(x) + 1
             z = tc.dot(y, x)
     assert z.shape == (100, 100)
-    assert {(r.kind, r.name, r.calls, r.nbytes, r.file, r.line) for r in p.rows()} == {
+    assert {(r.kind, r.name, r.calls, r.nbytes, r.file, r.line) for r in p._rows()} == {
         ("kernel", "fused: exp add", 3, 3 * 80_000, __file__, line),
         ("kernel", "matmul", 3, 3 * 120_000, __file__, line + 1),
     }
-    assert all(row.seconds > 0 and row.device == x.device for row in p.rows())
+    assert all(row.seconds > 0 and row.device == x.device for row in p._rows())
     assert f"test_tools.py:{line}" in str(p) and "kernels: 6 in" in str(p)
     assert "and 1 more rows" in p.table(1)
 
@@ -54,7 +54,7 @@ def test_transfers_waits_graphs_and_users_kernels(gpu, spin):
         y.numpy()
         step(x)
         tc.cuda.synchronize()
-    rows = {(row.kind, row.name): row for row in p.rows()}
+    rows = {(row.kind, row.name): row for row in p._rows()}
     assert rows.keys() == {
         *[("transfer", "to device"), ("transfer", "to host"), ("wait", "to host")],
         *[("kernel", "spin"), ("kernel", "exp"), ("wait", "synchronize")],
@@ -82,7 +82,7 @@ def test_misuse_and_failures_leave_it_off():
         with pytest.raises(RuntimeError, match="already"), tc.profile():
             pass
         with pytest.raises(RuntimeError, match="has ended"):
-            p.rows()
+            p._rows()
         raise KeyError
     with tc.profile() as p:
         pass

@@ -85,4 +85,4 @@ def kernels():
     names = []
     with tc.profile() as profile:
         yield names
-    names += [row.name for row in profile.rows()]
+    names += [row.name for row in profile._rows()]
