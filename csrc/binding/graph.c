@@ -1,4 +1,4 @@
-// Graphs in capsules. tinycuda._graphs decides when to rehearse, capture and replay a function.
+// Graphs in capsules. _runtime/graphs.py decides when to rehearse, capture and replay a function.
 #include "core/graph.h"
 #include "binding/arguments.h"
 #include "binding/device.h"

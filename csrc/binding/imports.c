@@ -1,4 +1,4 @@
-// Borrows other libraries' memory. tinycuda._sharing talks to them, and comes here with the answer.
+// Borrows other libraries' memory. _interop/sharing.py talks to them, and brings the answer here.
 #include "binding/arguments.h"
 #include "binding/device.h"
 #include "binding/dlpack.h"

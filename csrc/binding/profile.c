@@ -1,4 +1,4 @@
-// Takes profiles, and finds the user's line behind each call. tinycuda._profiles presents them.
+// Takes profiles, and finds the user's line behind each call. _runtime/profiles.py presents them.
 #include "core/profile.h"
 #include "binding/arguments.h"
 #include "binding/errors.h"

@@ -1,4 +1,4 @@
-// Streams by their numbers, and events in capsules. tinycuda._streams makes classes of them.
+// Streams by their numbers, and events in capsules. _runtime/streams.py makes classes of them.
 #include "gpu/streams.h"
 #include "binding/arguments.h"
 #include "binding/device.h"

@@ -27,25 +27,17 @@ from numpy import (
     uint64 as uint64,
 )
 
-from tinycuda import (
-    _core,
-    _diagonals,
-    _footprint,
-    _host,
-    _indexing,
-    _inspection,
-    _numpy_functions,
-    _pickling,
-    _printing,
-    _products,
-    _scans,
-    _sharing,
-    _sorting,
-    _ufunc_methods,
-    cuda as cuda,
-    fusion as fusion,
+from tinycuda import _core, _host, _pickling, _printing, cuda as cuda, fusion as fusion
+from tinycuda._core import *  # noqa: F403
+from tinycuda._functions import (
+    diagonals as _diagonals,
+    indexing as _indexing,
+    products as _products,
+    scans as _scans,
+    sorting as _sorting,
+    ufunc_methods as _ufunc_methods,
 )
-from tinycuda._arithmetic import (
+from tinycuda._functions.arithmetic import (
     angle as angle,
     count_nonzero as count_nonzero,
     deg2rad as deg2rad,
@@ -54,29 +46,34 @@ from tinycuda._arithmetic import (
     rad2deg as rad2deg,
     rint as rint,
 )
-from tinycuda._averages import average as average, corrcoef as corrcoef, cov as cov
-from tinycuda._binning import digitize as digitize, histogram as histogram, interp as interp
-from tinycuda._closeness import allclose as allclose, array_equal as array_equal, isclose as isclose
-from tinycuda._core import *  # noqa: F403
-from tinycuda._creation import (
+from tinycuda._functions.averages import average as average, corrcoef as corrcoef, cov as cov
+from tinycuda._functions.binning import (
+    digitize as digitize,
+    histogram as histogram,
+    interp as interp,
+)
+from tinycuda._functions.closeness import (
+    allclose as allclose,
+    array_equal as array_equal,
+    isclose as isclose,
+)
+from tinycuda._functions.creation import (
     arange as arange,
     eye as eye,
     identity as identity,
     linspace as linspace,
     logspace as logspace,
 )
-from tinycuda._diagonals import diag as diag, diagonal as diagonal, trace as trace
-from tinycuda._dtypes import (
+from tinycuda._functions.diagonals import diag as diag, diagonal as diagonal, trace as trace
+from tinycuda._functions.dtypes import (
     can_cast as can_cast,
     finfo as finfo,
     iinfo as iinfo,
     isdtype as isdtype,
 )
-from tinycuda._einsum import einsum as einsum
-from tinycuda._files import load as load, save as save
-from tinycuda._graphs import graph as graph
-from tinycuda._grids import indices as indices, mgrid as mgrid, ogrid as ogrid
-from tinycuda._indexing import (
+from tinycuda._functions.einsum import einsum as einsum
+from tinycuda._functions.grids import indices as indices, mgrid as mgrid, ogrid as ogrid
+from tinycuda._functions.indexing import (
     argwhere as argwhere,
     bincount as bincount,
     flatnonzero as flatnonzero,
@@ -86,8 +83,7 @@ from tinycuda._indexing import (
     take as take,
     take_along_axis as take_along_axis,
 )
-from tinycuda._inspection import __array_namespace_info__ as __array_namespace_info__
-from tinycuda._manipulation import (
+from tinycuda._functions.manipulation import (
     broadcast_arrays as broadcast_arrays,
     broadcast_shapes as broadcast_shapes,
     fliplr as fliplr,
@@ -103,7 +99,7 @@ from tinycuda._manipulation import (
     triu as triu,
     unstack as unstack,
 )
-from tinycuda._nan import (
+from tinycuda._functions.nan import (
     nan_to_num as nan_to_num,
     nanmax as nanmax,
     nanmean as nanmean,
@@ -112,10 +108,9 @@ from tinycuda._nan import (
     nansum as nansum,
     nanvar as nanvar,
 )
-from tinycuda._numpy_names import *  # noqa: F403
-from tinycuda._padding import pad as pad
-from tinycuda._precision import allow_tf32 as allow_tf32
-from tinycuda._products import (
+from tinycuda._functions.numpy_names import *  # noqa: F403
+from tinycuda._functions.padding import pad as pad
+from tinycuda._functions.products import (
     dot as dot,
     inner as inner,
     outer as outer,
@@ -123,15 +118,18 @@ from tinycuda._products import (
     vdot as vdot,
     vecdot as vecdot,
 )
-from tinycuda._profiles import profile as profile
-from tinycuda._quantiles import median as median, percentile as percentile, quantile as quantile
-from tinycuda._scans import (
+from tinycuda._functions.quantiles import (
+    median as median,
+    percentile as percentile,
+    quantile as quantile,
+)
+from tinycuda._functions.scans import (
     cumprod as cumprod,
     cumsum as cumsum,
     cumulative_prod as cumulative_prod,
     cumulative_sum as cumulative_sum,
 )
-from tinycuda._sets import (
+from tinycuda._functions.sets import (
     isin as isin,
     unique as unique,
     unique_all as unique_all,
@@ -139,14 +137,13 @@ from tinycuda._sets import (
     unique_inverse as unique_inverse,
     unique_values as unique_values,
 )
-from tinycuda._sharing import from_dlpack as from_dlpack
-from tinycuda._sorting import (
+from tinycuda._functions.sorting import (
     argsort as argsort,
     searchsorted as searchsorted,
     sort as sort,
     top_k as top_k,
 )
-from tinycuda._stacking import (
+from tinycuda._functions.stacking import (
     array_split as array_split,
     atleast_1d as atleast_1d,
     atleast_2d as atleast_2d,
@@ -156,12 +153,24 @@ from tinycuda._stacking import (
     split as split,
     vstack as vstack,
 )
-from tinycuda._waiting import forbid_sync as forbid_sync
-from tinycuda._windows import (
+from tinycuda._functions.windows import (
     convolve as convolve,
     correlate as correlate,
     sliding_window_view as sliding_window_view,
 )
+from tinycuda._interop import (
+    footprint as _footprint,
+    inspection as _inspection,
+    numpy_functions as _numpy_functions,
+    sharing as _sharing,
+)
+from tinycuda._interop.files import load as load, save as save
+from tinycuda._interop.inspection import __array_namespace_info__ as __array_namespace_info__
+from tinycuda._interop.sharing import from_dlpack as from_dlpack
+from tinycuda._runtime.graphs import graph as graph
+from tinycuda._runtime.precision import allow_tf32 as allow_tf32
+from tinycuda._runtime.profiles import profile as profile
+from tinycuda._runtime.waiting import forbid_sync as forbid_sync
 
 __version__ = "0.1.0"
 __array_api_version__ = _inspection.API_VERSIONS[-1]

@@ -6,7 +6,7 @@ import runpy
 import sys
 
 import tinycuda as tc
-from tinycuda import _diagnosis
+from tinycuda._runtime import diagnosis
 
 
 def _profile_script(script: str, arguments: list[str], trace: str | None, rows: int) -> None:
@@ -38,7 +38,7 @@ def _main() -> None:
     options = parser.parse_args()
 
     if options.command == "info":
-        print(_diagnosis.report())
+        print(diagnosis.report())
     elif not os.path.isfile(options.script):
         profile.error(f"there is no script {options.script}")
     elif options.trace and not os.access(os.path.dirname(options.trace), os.W_OK):

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tinycuda import _core, _numpy_ufuncs, _sharing
+from tinycuda import _core
 from tinycuda._core import Device, Tensor
-from tinycuda._indexing import nonzero as nonzero  # where(condition)
+from tinycuda._functions.indexing import nonzero as nonzero  # where(condition)
+from tinycuda._interop import numpy_ufuncs, sharing
 
 # NumPy keeps its error state in a context variable. Calls run in a copy of this context give no
 # floating-point warnings, at a fraction of the cost of np.errstate.
@@ -19,8 +20,8 @@ _quiet_context = contextvars.Context()
 _quiet_context.run(np.seterr, all="ignore")
 copy_quiet_context = _quiet_context.copy
 
-borrow = _sharing.borrow
-call_ufunc = _numpy_ufuncs.call_ufunc
+borrow = sharing.borrow
+call_ufunc = numpy_ufuncs.call_ufunc
 
 matmul = np.matmul
 half_matmul = functools.partial(np.matmul, dtype=np.float32, casting="unsafe")

@@ -96,11 +96,12 @@ def blame(name: str) -> str:
     while frame and frame.f_globals.get("__name__", "").startswith(_OWN_MODULES):
         frame = frame.f_back
     while frame and (module := frame.f_globals.get("__name__", "")).startswith("tinycuda."):
-        if module.startswith((*_OWN_MODULES, "tinycuda._graphs")):
+        if module.startswith((*_OWN_MODULES, "tinycuda._runtime.graphs")):
             break
         name = frame.f_code.co_name
         if name.startswith("_"):  # a kernel knows its own
-            name = getattr(frame.f_locals.get("self"), "__name__", module.split(".")[1].lstrip("_"))
+            home = module.replace("._functions.", ".").replace("._interop.", ".").split(".")[1]
+            name = getattr(frame.f_locals.get("self"), "__name__", home.lstrip("_"))
         frame = frame.f_back
     return name
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace as _SimpleNamespace
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from tinycuda import _core
-from tinycuda._streams import Event, Stream, current_stream
+from tinycuda._runtime.streams import Event, Stream, current_stream
 from tinycuda._typing import GpuLike as _GpuLike
 
 if _TYPE_CHECKING:

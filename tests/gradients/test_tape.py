@@ -8,7 +8,8 @@ import pytest
 
 import tinycuda as tc
 from support.gradients import check_gradient, sample
-from tinycuda import _graphs, _tracing
+from tinycuda import _tracing
+from tinycuda._runtime import graphs
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def x(device, request):
     del request.node.funcargs["x"]  # before the check for leaks
     assert _tracing.this_thread.tape is None
     assert not _tracing._live
-    assert not _graphs.this_thread.calls_directly
+    assert not graphs.this_thread.calls_directly
 
 
 def gradient(fn, x):

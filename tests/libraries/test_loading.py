@@ -38,10 +38,10 @@ def test_a_library_without_our_symbols_is_refused():
 @pytest.mark.nvrtc
 def test_cudnn_has_an_extra_of_its_own():
     output = run_script("""
-        from tinycuda import _diagnosis
+        from tinycuda._runtime import diagnosis
         find = tc._host.find_library
         tc._host.find_library = lambda name: find("absent" if name == "cudnn" else name)
-        print(_diagnosis.report())
+        print(diagnosis.report())
         try:
             tc._core._open_library("cudnn")
         except tc.CudaError as error:

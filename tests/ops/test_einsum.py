@@ -9,7 +9,8 @@ from support.dtypes import BOOL, FLOAT32, HALVES, INEXACT, for_dtypes, named
 from support.inputs import LAYOUTS, place, sample, small_integers
 from support.mirroring import mirror
 from support.tolerances import ulps_for
-from tinycuda import _core, _einsum_plan
+from tinycuda import _core
+from tinycuda._functions import einsum_plan
 
 SIZES = dict(zip("bhijklA", (2, 3, 4, 5, 3, 2, 3), strict=True))
 COMMON = """
@@ -120,9 +121,9 @@ def test_the_order_of_a_chain_keeps_partial_results_small(device):
 def test_a_plan_is_made_once():
     x = tc.ones((7, 7))
     tc.einsum("ab,bc,cd", x, x, x)
-    misses = _einsum_plan.make_plan.cache_info().misses
+    misses = einsum_plan.make_plan.cache_info().misses
     tc.einsum("ab,bc,cd", x + 1, x.T, x)
-    assert _einsum_plan.make_plan.cache_info().misses == misses
+    assert einsum_plan.make_plan.cache_info().misses == misses
 
 
 @pytest.mark.parametrize(

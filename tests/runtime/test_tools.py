@@ -109,10 +109,11 @@ def test_info_gives_a_mend_for_each_problem(tmp_path):
     (tmp_path / "file").touch()
     text = run_script(
         """
-        from tinycuda import _diagnosis, _host
+        from tinycuda import _host
+        from tinycuda._runtime import diagnosis
         find = _host.find_library
         _host.find_library = lambda name: find(name) if name != "cufft" else b"/nowhere"
-        print(_diagnosis.report())
+        print(diagnosis.report())
         """,
         CUDA_VISIBLE_DEVICES="",
         TINYCUDA_FUSION="off",

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from tinycuda import _core, _graphs
+from tinycuda import _core
 from tinycuda._arguments import read_integers
 from tinycuda._core import Tensor
 from tinycuda._gradients import hook
 from tinycuda._places import Place
+from tinycuda._runtime import graphs
 from tinycuda._tracing import (
     Entry,
     Part,
@@ -36,15 +37,15 @@ def _tracing(tape: Tape) -> Iterator[None]:
             "grad: called in a function whose gradient is being taken; gradients of gradients are "
             "not supported"
         )
-    called_directly = _graphs.this_thread.calls_directly
+    called_directly = graphs.this_thread.calls_directly
     try:
-        this_thread.tape, _graphs.this_thread.calls_directly = tape, True
+        this_thread.tape, graphs.this_thread.calls_directly = tape, True
         with _lock:
             _open_tapes.add(tape)
             _core._watch(hook, True)
         yield
     finally:
-        this_thread.tape, _graphs.this_thread.calls_directly = None, called_directly
+        this_thread.tape, graphs.this_thread.calls_directly = None, called_directly
         tape.close()
         with _lock:
             _open_tapes.discard(tape)

@@ -8,7 +8,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_axes, read_integer, read_tensor
 from tinycuda._composing import cast, check_real, kind
 from tinycuda._core import Tensor
-from tinycuda._manipulation import roll
+from tinycuda._functions.manipulation import roll
 from tinycuda._typing import Axes, DeviceLike, DTypeLike, Operand
 
 

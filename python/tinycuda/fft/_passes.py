@@ -9,7 +9,7 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._composing import complex_dtype, real_dtype
 from tinycuda._core import Tensor
-from tinycuda._manipulation import roll
+from tinycuda._functions.manipulation import roll
 
 _MAX_RANK = 3
 

@@ -6,7 +6,7 @@ Integers compute in float64 and half types in float32. Whatever factors a matrix
 from numpy.linalg import LinAlgError
 
 from tinycuda._core import matmul, matrix_transpose
-from tinycuda._products import tensordot, vecdot
+from tinycuda._functions.products import tensordot, vecdot
 from tinycuda.linalg._decompositions import (
     cholesky,
     eig,

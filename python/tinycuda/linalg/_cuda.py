@@ -12,10 +12,10 @@ from numpy.linalg import LinAlgError
 from tinycuda import _core
 from tinycuda._composing import cast, complex_dtype, real_dtype
 from tinycuda._core import Tensor
-from tinycuda._creation import arange, eye
-from tinycuda._diagonals import diagonal
-from tinycuda._manipulation import broadcast_shapes, roll, tril, triu
-from tinycuda._products import vecdot
+from tinycuda._functions.creation import arange, eye
+from tinycuda._functions.diagonals import diagonal
+from tinycuda._functions.manipulation import broadcast_shapes, roll, tril, triu
+from tinycuda._functions.products import vecdot
 from tinycuda.linalg._matrices import conjugate
 
 _LARGEST_ALWAYS_BATCHED = 128  # `_factorize` gives even two of these to cuBLAS

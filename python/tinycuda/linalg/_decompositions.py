@@ -3,7 +3,7 @@
 from typing import Any
 
 from tinycuda._core import Tensor
-from tinycuda._manipulation import tril
+from tinycuda._functions.manipulation import tril
 from tinycuda._typing import Operand
 from tinycuda.linalg._engine import engine_for
 from tinycuda.linalg._matrices import adjoint, finite, read_matrices

@@ -6,9 +6,9 @@ from tinycuda import _core
 from tinycuda._arguments import read_tensors
 from tinycuda._composing import cast, inexact_dtype
 from tinycuda._core import Tensor
-from tinycuda._creation import eye
-from tinycuda._diagonals import diagonal
-from tinycuda._manipulation import common_shape, tril
+from tinycuda._functions.creation import eye
+from tinycuda._functions.diagonals import diagonal
+from tinycuda._functions.manipulation import common_shape, tril
 from tinycuda._typing import Operand
 from tinycuda.linalg._engine import engine_for
 from tinycuda.linalg._matrices import adjoint, check_matrices, read_matrices

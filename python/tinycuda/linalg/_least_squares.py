@@ -7,7 +7,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_tensor, read_tensors
 from tinycuda._composing import cast, check_real
 from tinycuda._core import Tensor
-from tinycuda._manipulation import common_shape
+from tinycuda._functions.manipulation import common_shape
 from tinycuda._typing import Operand
 from tinycuda.linalg._decompositions import singular_spectrum
 from tinycuda.linalg._equations import read_system

@@ -8,7 +8,7 @@ from numpy.linalg import LinAlgError
 from tinycuda import _core
 from tinycuda._composing import cast, complex_dtype, real_dtype
 from tinycuda._core import Tensor
-from tinycuda._manipulation import common_shape
+from tinycuda._functions.manipulation import common_shape
 
 _LEAF_ROWS = 64
 

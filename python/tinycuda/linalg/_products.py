@@ -2,11 +2,12 @@
 
 from typing import SupportsIndex
 
-from tinycuda import _core, _diagonals
+from tinycuda import _core
 from tinycuda._arguments import read_axis, read_integer, read_tensor, read_tensors
 from tinycuda._core import Tensor
-from tinycuda._creation import eye
-from tinycuda._manipulation import common_shape
+from tinycuda._functions import diagonals
+from tinycuda._functions.creation import eye
+from tinycuda._functions.manipulation import common_shape
 from tinycuda._typing import DTypeLike, Operand
 from tinycuda.linalg._equations import invert
 from tinycuda.linalg._matrices import check_matrices, read_matrices
@@ -39,12 +40,12 @@ def outer(x1: Operand, x2: Operand, /) -> Tensor:
 
 def diagonal(x: Operand, /, *, offset: SupportsIndex = 0) -> Tensor:
     """A read-only view of each matrix's diagonal, `offset` places above the main one."""
-    return _diagonals.diagonal(x, offset, -2, -1)
+    return diagonals.diagonal(x, offset, -2, -1)
 
 
 def trace(x: Operand, /, *, offset: SupportsIndex = 0, dtype: DTypeLike | None = None) -> Tensor:
     """The sum of each matrix's diagonal, `offset` places above the main one."""
-    return _diagonals.trace(x, offset, -2, -1, dtype)
+    return diagonals.trace(x, offset, -2, -1, dtype)
 
 
 def matrix_power(x: Operand, n: SupportsIndex, /) -> Tensor:

@@ -25,7 +25,7 @@ _CUBIC = _LINEAR * 0.044715
 def _gated(name: str, x: Tensor, gate: _Function, slope: _Function) -> Tensor:
     """x * gate(x), where `slope` is the gate's derivative. Both give new tensors.
 
-    They work in place where they can, so that they hold few temporaries even before they have fused.
+    They work in place where they can, to hold few temporaries even before they have fused.
     """
 
     needs_derivative = is_traced(x)

@@ -14,7 +14,7 @@ from tinycuda import _core, _tracing
 from tinycuda._arguments import read_tensors
 from tinycuda._composing import cast, working_dtype
 from tinycuda._core import Tensor
-from tinycuda._creation import arange
+from tinycuda._functions.creation import arange
 from tinycuda._typing import Operand
 from tinycuda.nn import _layers
 

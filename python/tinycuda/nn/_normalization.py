@@ -8,7 +8,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_integers
 from tinycuda._composing import cast, working_dtype
 from tinycuda._core import Tensor
-from tinycuda._dtypes import finfo
+from tinycuda._functions.dtypes import finfo
 from tinycuda._tracing import primitive
 from tinycuda._typing import Operand, Shape
 from tinycuda.nn._operands import check_shape, read_floats, widened

@@ -12,7 +12,7 @@ from tinycuda import _core, _pickling
 from tinycuda._arguments import check_count, read_integer
 from tinycuda._composing import cast, check_out, deliver, require, working_dtype
 from tinycuda._core import Tensor
-from tinycuda._dtypes import finfo
+from tinycuda._functions.dtypes import finfo
 from tinycuda._typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda.random import _sampling
 from tinycuda.random._integers import draw_integers

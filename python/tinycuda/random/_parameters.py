@@ -8,7 +8,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_integers, read_tensors
 from tinycuda._composing import check_real, kind
 from tinycuda._core import Device, Tensor
-from tinycuda._manipulation import common_shape
+from tinycuda._functions.manipulation import common_shape
 from tinycuda._typing import DeviceLike, DTypeLike, Operand, Shape
 
 _ON_THE_HOST = np.empty(1)  # lists go where the array before them is

@@ -10,10 +10,10 @@ from tinycuda import _core
 from tinycuda._arguments import read_axis, read_integer
 from tinycuda._composing import cast, require
 from tinycuda._core import Device, Tensor
-from tinycuda._indexing import take
-from tinycuda._scans import cumulative_sum
-from tinycuda._sets import unique
-from tinycuda._sorting import argsort, searchsorted, sort, top_k
+from tinycuda._functions.indexing import take
+from tinycuda._functions.scans import cumulative_sum
+from tinycuda._functions.sets import unique
+from tinycuda._functions.sorting import argsort, searchsorted, sort, top_k
 from tinycuda._typing import DTypeLike
 from tinycuda.random._stream import Stream
 

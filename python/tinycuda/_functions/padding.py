@@ -11,7 +11,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_axis, read_tensor
 from tinycuda._composing import cast, setting
 from tinycuda._core import Tensor
-from tinycuda._quantiles import median
+from tinycuda._functions.quantiles import median
 from tinycuda._typing import Operand
 
 _STATISTICS: dict[str, Callable[..., Tensor]] = {

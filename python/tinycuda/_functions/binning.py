@@ -19,9 +19,9 @@ from tinycuda._composing import (
     working_dtype,
 )
 from tinycuda._core import Tensor
-from tinycuda._indexing import take
-from tinycuda._quantiles import percentile
-from tinycuda._sorting import argsort, searchsorted
+from tinycuda._functions.indexing import take
+from tinycuda._functions.quantiles import percentile
+from tinycuda._functions.sorting import argsort, searchsorted
 from tinycuda._typing import Operand
 
 _MAX_COPIES = 1024

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from tinycuda import _core
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _WIDEST_NAME = 48
 
 

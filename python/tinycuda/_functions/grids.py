@@ -12,7 +12,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_integers
 from tinycuda._composing import cast
 from tinycuda._core import Tensor
-from tinycuda._creation import _number, arange
+from tinycuda._functions.creation import _number, arange
 from tinycuda._typing import DeviceLike, DTypeLike
 
 

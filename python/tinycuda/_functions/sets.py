@@ -8,7 +8,7 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._arguments import read_axis, read_tensor, read_tensors
 from tinycuda._core import Tensor
-from tinycuda._sorting import order_by, real_keys, searchsorted, sort
+from tinycuda._functions.sorting import order_by, real_keys, searchsorted, sort
 from tinycuda._typing import Operand
 
 _FEW_CANDIDATES = 16  # up to which comparing with each beats sorting them

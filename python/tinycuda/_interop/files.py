@@ -12,7 +12,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._core import Tensor
-from tinycuda._dtypes import ML_DTYPES
+from tinycuda._functions.dtypes import ML_DTYPES
 from tinycuda._typing import DeviceLike, Operand
 
 _Path: TypeAlias = str | os.PathLike[str]

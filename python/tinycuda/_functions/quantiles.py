@@ -9,7 +9,6 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._arguments import read_tensor, read_tensors
-from tinycuda._averages import align_weights
 from tinycuda._composing import (
     axes_of,
     cast,
@@ -21,10 +20,11 @@ from tinycuda._composing import (
     working_dtype,
 )
 from tinycuda._core import Tensor
-from tinycuda._indexing import take, take_along_axis
-from tinycuda._manipulation import stack
-from tinycuda._scans import cumsum
-from tinycuda._sorting import argsort, sort
+from tinycuda._functions.averages import align_weights
+from tinycuda._functions.indexing import take, take_along_axis
+from tinycuda._functions.manipulation import stack
+from tinycuda._functions.scans import cumsum
+from tinycuda._functions.sorting import argsort, sort
 from tinycuda._typing import Axes, Operand
 
 # Hyndman and Fan's alpha and beta.

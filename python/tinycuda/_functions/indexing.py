@@ -8,7 +8,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_axis, read_integer, read_tensor, read_tensors
 from tinycuda._composing import deliver
 from tinycuda._core import Tensor
-from tinycuda._sorting import searchsorted
+from tinycuda._functions.sorting import searchsorted
 from tinycuda._typing import Operand
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import tinycuda
 from tinycuda import _core
 from tinycuda._core import Tensor
-from tinycuda._numpy_fallback import call_in_numpy, refuse_gpu
+from tinycuda._interop.numpy_fallback import call_in_numpy, refuse_gpu
 
 _Function: TypeAlias = Callable[..., Any]
 

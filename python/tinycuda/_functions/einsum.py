@@ -10,7 +10,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_tensors
 from tinycuda._composing import Casting, cast, check_cast, check_out, deliver, working_dtype
 from tinycuda._core import Tensor
-from tinycuda._einsum_plan import Entry, Plan, Product, make_plan, spell
+from tinycuda._functions.einsum_plan import Entry, Plan, Product, make_plan, spell
 from tinycuda._typing import DTypeLike
 
 

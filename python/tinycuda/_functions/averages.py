@@ -11,7 +11,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_tensor, read_tensors
 from tinycuda._composing import axes_of, cast, kind, require, working_dtype
 from tinycuda._core import Tensor
-from tinycuda._diagonals import diagonal
+from tinycuda._functions.diagonals import diagonal
 from tinycuda._typing import Axes, DTypeLike, Operand
 
 

@@ -1,0 +1,1 @@
+"""The protocols and file formats through which tensors meet other libraries."""

@@ -1,0 +1,1 @@
+"""Controlling and watching how work runs: streams, graphs, profiles and the like."""
