@@ -5,8 +5,8 @@ import pytest
 
 import tinycuda as tc
 from support.dtypes import BFLOAT16, FLOAT16, FLOATS, HALVES, computed_in, for_dtypes
+from support.gradients import check_gradient
 from support.layers import (
-    assert_matches_finite_differences,
     assert_within,
     is_contiguous,
     kernels,
@@ -16,7 +16,7 @@ from support.layers import (
     with_gradients,
 )
 from support.processes import run_script
-from tinycuda.nn import _layers, scaled_dot_product_attention as attend
+from tinycuda.nn import _engines, scaled_dot_product_attention as attend
 
 # The shapes of the query, the key and the value, the kind of mask, and the settings.
 FLASH = {
@@ -82,7 +82,7 @@ def on(device, dtype, *arrays):
 @for_dtypes(FLOATS)
 def test_our_own_operators(device, case, dtype):
     *arrays, settings = make(case, dtype)
-    with _layers.force("composed"):
+    with _engines.force("composed"):
         out = attend(*on(device, dtype, *arrays), **settings)
     assert out.dtype == dtype and (out.ndim > 4 or is_contiguous(out.transpose(0, 2, 1, 3)))
     assert_attended(out, *arrays, **settings)
@@ -100,7 +100,7 @@ def test_gradients_match_finite_differences(device, case, dropout):
     def function(*inputs):
         return attend(*inputs, dropout_p=dropout, rng=tc.random.default_rng(0), **settings)
 
-    assert_matches_finite_differences(function, arrays, device)
+    check_gradient(function, *arrays, device=device)
 
 
 @pytest.mark.parametrize(("case", "dtype"), list(zip(FLASH, HALVES * 3, strict=False)), ids=str)
@@ -109,7 +109,7 @@ def test_half_types_forward_and_backward(device, case, dtype, path):
     q, k, v, mask, settings = make(case, dtype)
     do = values(np.random.default_rng(1), q.shape, dtype)
     *inputs, given_mask, grad = on(device, dtype, q, k, v, mask, do)
-    with _layers.force(path), kernels() as names:
+    with _engines.force(path), kernels() as names:
         out, grads = with_gradients(lambda *x: attend(*x, given_mask, **settings), inputs, grad)
     assert ({"attention", "attention grad"} <= set(names)) == (out.is_cuda and path == "cudnn")
     assert_attended(out, q, k, v, mask, roundings=2, **settings)
@@ -154,13 +154,13 @@ def test_packed_projections_need_no_copy(gpu):
     packed = values(np.random.default_rng(0), (2, 128, 3, 4, 64), BFLOAT16)
     q, k, v = put(packed, BFLOAT16, gpu).transpose(2, 0, 3, 1, 4)
     grad = tc.ones((2, 128, 4, 64), BFLOAT16, device=gpu).transpose(0, 2, 1, 3)
-    with _layers.force("cudnn"), kernels() as names:
+    with _engines.force("cudnn"), kernels() as names:
         out, grads = with_gradients(lambda *x: attend(*x, is_causal=True), [q, k, v], grad)
         joined = out.transpose(0, 2, 1, 3).reshape(2, 128, 256)
     assert sorted(names) == ["attention", "attention grad"]
     assert joined.data_ptr() == out.data_ptr()
     assert_attended(out, *packed.transpose(2, 0, 3, 1, 4), roundings=2, is_causal=True)
-    with _layers.force("composed"):
+    with _engines.force("composed"):
         _, expected = with_gradients(lambda *x: attend(*x, is_causal=True), [q, k, v], grad)
     for got, want in zip(grads, expected, strict=True):
         want = want.numpy().astype(np.float64)
@@ -262,6 +262,6 @@ def test_grad_through_packed_projections(device, masked):
     direction = rng.standard_normal(packed.shape)
     ahead, behind = (loss(put(packed + h * direction, np.float64, device)) for h in (1e-5, -1e-5))
     assert (ahead - behind).item() / 2e-5 == pytest.approx((exact * direction).sum(), 1e-6)
-    with _layers.force("cudnn"):
+    with _engines.force("cudnn"):
         got = tc.grad(loss)(put(packed, FLOAT16, device))
     assert_within(got, exact, 4 * unit(FLOAT16) * abs(exact).max())

@@ -5,8 +5,8 @@ import pytest
 
 import tinycuda as tc
 from support.dtypes import FLOAT16, FLOAT32, FLOATS, HALVES, computed_in, for_dtypes
+from support.gradients import check_gradient
 from support.layers import (
-    assert_matches_finite_differences,
     assert_within,
     is_contiguous,
     kernels,
@@ -15,7 +15,7 @@ from support.layers import (
     values,
     with_gradients,
 )
-from tinycuda.nn import _convolution, _layers, conv2d
+from tinycuda.nn import _convolution, _engines, conv2d
 
 # The input's shape, the weight's, and the settings.
 CASES = {
@@ -76,7 +76,7 @@ def test_values_and_gradients(device, case, dtype, order):
     inputs = [put(x, dtype, device), put(w, dtype, device)]
     if order[1] == 2:
         inputs[0] = channels_last(inputs[0])
-    with _layers.force("cudnn" if dtype.itemsize < 8 else None):
+    with _engines.force("cudnn" if dtype.itemsize < 8 else None):
         result, grads = with_gradients(
             lambda x, w: conv2d(x, w, **settings), inputs, put(dy, dtype, device)
         )
@@ -96,7 +96,7 @@ def test_gradients_match_finite_differences(device, case, monkeypatch):
     monkeypatch.setattr(_convolution, "_PATCH_ELEMENTS", 1)  # an image at a time
     *shapes, settings = CASES[case]
     arrays = [np.random.default_rng(0).standard_normal(shape) for shape in shapes]
-    assert_matches_finite_differences(lambda x, w: conv2d(x, w, **settings), arrays, device)
+    check_gradient(lambda x, w: conv2d(x, w, **settings), *arrays, device=device)
 
 
 @pytest.mark.parametrize(("size", "dilation"), [((3, 3), 1), ((2, 3), 1), ((4, 2), 3), ((2, 2), 2)])

@@ -41,7 +41,10 @@ def assert_within(tensor, expected, bound, label=""):
 
 
 def with_gradients(function, inputs, output_grad):
-    """The output, and what its rule gives for each of the inputs."""
+    """The output, and what its rule gives for each of the inputs.
+
+    It goes round the tape, whose own kernels and layouts would hide those of the rule.
+    """
     rules = []
 
     def primitive(name, given, forward):
@@ -56,27 +59,6 @@ def with_gradients(function, inputs, output_grad):
         result = function(*inputs)
     ((_, saved, backward, wanted),) = rules
     return result, backward(output_grad, wanted, *saved)[: len(inputs)]
-
-
-def assert_matches_finite_differences(function, arrays, device):
-    """Along random directions, in float64."""
-    __tracebackhide__ = True
-    rng, step = np.random.default_rng(1), 1e-5
-
-    def on_device(arrays):
-        return [tc.array(x, device=device) for x in arrays]
-
-    weights = rng.standard_normal(function(*on_device(arrays)).shape)
-    _, grads = with_gradients(function, on_device(arrays), tc.array(weights, device=device))
-    for index, (x, grad) in enumerate(zip(arrays, grads, strict=True)):
-        assert grad.shape == x.shape
-        for direction in rng.standard_normal((2, *x.shape)):
-            ahead, behind = (
-                function(*on_device([*arrays[:index], moved, *arrays[index + 1 :]])).numpy()
-                for moved in (x + step * direction, x - step * direction)
-            )
-            slope = ((ahead - behind) * weights).sum() / (2 * step)
-            np.testing.assert_allclose((grad.numpy() * direction).sum(), slope, 1e-6, 1e-7)
 
 
 @contextlib.contextmanager

@@ -16,7 +16,8 @@ from tinycuda._composing import cast, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._functions.creation import arange
 from tinycuda._typing import Operand
-from tinycuda.nn import _layers
+from tinycuda.nn import _engines
+from tinycuda.nn._operands import check_one_float_dtype
 
 if TYPE_CHECKING:
     from tinycuda.random._generator import Generator
@@ -79,7 +80,7 @@ class _Attention(NamedTuple):
 
     def _result(self, q: Tensor) -> Tensor:
         ndim = len(self.shape)
-        return _layers.empty(q, self.shape, _TOKENS_FIRST if ndim == 4 else range(ndim))
+        return _engines.empty(q, self.shape, _TOKENS_FIRST if ndim == 4 else range(ndim))
 
     def _probabilities(self, q: Tensor, k: Tensor, mask: Tensor | None) -> Tensor:
         """Each name is rebound, so that the steps fuse into one kernel that stores one result."""
@@ -157,7 +158,7 @@ class _Attention(NamedTuple):
         if mask is not None:
             mask = _core.broadcast_to(mask, (*q.shape[:3], k.shape[2]))
         out = self._result(q)
-        _layers.run("decoding attention", (q, k, v, mask), (out,), scale=self.scale)
+        _engines.run("decoding attention", (q, k, v, mask), (out,), scale=self.scale)
         return out
 
     def suits_cudnn(
@@ -177,13 +178,13 @@ class _Attention(NamedTuple):
             reason = "it is not installed"
         else:
             return True
-        return _layers.decline(reason)
+        return _engines.decline(reason)
 
     def _bias(self, q: Tensor, k: Tensor, mask: Tensor | None) -> tuple[Tensor | None, ...]:
         """The mask as cuDNN adds it, and the rows that see a key. The others run unmasked."""
         if mask is None:
             return None, None
-        bias = _layers.empty(q, (*mask.shape[:2], q.shape[2], k.shape[2]), range(4))
+        bias = _engines.empty(q, (*mask.shape[:2], q.shape[2], k.shape[2]), range(4))
         if mask.dtype == bool:
             sees = mask.any(-1, keepdims=True)
             bias[...] = _core.where(mask | ~sees, 0.0, -math.inf)
@@ -217,7 +218,7 @@ class _Attention(NamedTuple):
         bias, sees = self._bias(q, k, mask)
         if sees is not None:
             grad = _core.where(sees, grad, 0)
-        grads = tuple(_layers.empty(x, x.shape, _TOKENS_FIRST) for x in (q, k, v))
+        grads = tuple(_engines.empty(x, x.shape, _TOKENS_FIRST) for x in (q, k, v))
         if self._run("attention grad", (q, k, v, bias, out, grad, totals), grads):
             return [*(x if wanted[i] else None for i, x in enumerate(grads)), None]
         return self._composed_grad(grad, wanted, q, k, v, mask, None)
@@ -225,7 +226,7 @@ class _Attention(NamedTuple):
     def _run(
         self, layer: str, inputs: tuple[Tensor | None, ...], outputs: tuple[Tensor | None, ...]
     ) -> bool:
-        return _layers.run(layer, inputs, outputs, causal=self.is_causal, scale=self.scale)
+        return _engines.run(layer, inputs, outputs, causal=self.is_causal, scale=self.scale)
 
 
 def _broadcast(*shapes: tuple[int, ...]) -> tuple[int, ...] | None:
@@ -296,7 +297,7 @@ def scaled_dot_product_attention(
     masks = () if attn_mask is None else (attn_mask,)
     q, k, v, *rest = read_tensors(_NAME, query, key, value, *masks)
     mask = rest[0] if rest else None
-    _layers.check_floats(_NAME, query=q, key=k, value=v)
+    check_one_float_dtype(_NAME, query=q, key=k, value=v)
     if mask is not None and mask.dtype not in (bool, q.dtype, np.float32):
         raise TypeError(f"{_NAME}: attn_mask must be bool, float32 or {q.dtype}, not {mask.dtype}")
     if mask is not None and is_causal:
@@ -317,9 +318,9 @@ def scaled_dot_product_attention(
     ]
     mask = rest[0] if rest else None
     call = _Attention(_padded(shape, ndim), factor, bool(is_causal), dropout)
-    is_traced, on_gpu = _tracing.is_traced(q, k, v, mask), _layers.may_use_kernels(q)
+    is_traced, on_gpu = _tracing.is_traced(q, k, v, mask), _engines.may_use_kernels(q)
     out = None
-    if on_gpu and not is_traced and _layers.forced.get() is None:
+    if on_gpu and not is_traced and _engines.forced.get() is None:
         out = call.decoded(q, k, v, mask)
     if out is None:
         use_cudnn = on_gpu and call.suits_cudnn(q, k, v, mask, is_traced)

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tinycuda import _core, _tracing
-from tinycuda._arguments import read_integer, read_integers, read_tensors
-from tinycuda._composing import cast, working_dtype
+from tinycuda._arguments import read_integer, read_tensors
+from tinycuda._composing import working_dtype
 from tinycuda._core import Tensor
 from tinycuda._typing import Operand
-from tinycuda.nn import _layers
+from tinycuda.nn import _engines
+from tinycuda.nn._operands import check_one_float_dtype, read_pair, widened
 
 _NAME = "conv2d"
 _PATCH_ELEMENTS = 1 << 24  # made at a time, unless one image has more
@@ -66,16 +67,16 @@ class _Convolution(NamedTuple):
         self, layer: str, a: Tensor, b: Tensor, shape: tuple[int, ...]
     ) -> tuple[Tensor, bool]:
         """A tensor for the result, and whether that is in it."""
-        out = _layers.empty(a, shape, (0, 2, 3, 1) if self.channels_last else (0, 1, 2, 3))
+        out = _engines.empty(a, shape, (0, 2, 3, 1) if self.channels_last else (0, 1, 2, 3))
         if not (a.size and b.size and out.size):
             out[...] = 0
             return out, True
-        if not _layers.may_use_kernels(a):
+        if not _engines.may_use_kernels(a):
             return out, False
         if a.dtype.itemsize == 8:
-            return out, _layers.decline("its frontend scales results in float32, not float64")
+            return out, _engines.decline("its frontend scales results in float32, not float64")
         geometry = self.stride + self.padding + self.dilation
-        return out, _layers.run(
+        return out, _engines.run(
             layer, (a, b), (out,), geometry=geometry, channels_last=self.channels_last
         )
 
@@ -116,21 +117,10 @@ class _Convolution(NamedTuple):
         return self._windows(canvas).reshape(len(x), self.groups, -1, math.prod(self.y_shape[2:]))
 
     def _filters(self, weight: Tensor) -> Tensor:
-        wide = cast(weight, working_dtype(weight.dtype))
-        return wide.reshape(self.groups, len(weight) // self.groups, -1)
+        return widened(weight).reshape(self.groups, len(weight) // self.groups, -1)
 
     def _by_group(self, y: Tensor) -> Tensor:
-        wide = cast(y, working_dtype(y.dtype))
-        return wide.reshape(len(y), self.groups, -1, math.prod(self.y_shape[2:]))
-
-
-def _read_pair(what: str, value: int | Sequence[int], least: int) -> tuple[int, int]:
-    numbers = read_integers(_NAME, what, value)
-    if len(numbers) not in (1, 2) or min(numbers) < least:
-        raise ValueError(
-            f"{_NAME}: the {what} must be one or two integers of at least {least}, not {value!r}"
-        )
-    return numbers[0], numbers[-1]
+        return widened(y).reshape(len(y), self.groups, -1, math.prod(self.y_shape[2:]))
 
 
 def _is_channels_last(x: Tensor) -> bool:
@@ -185,13 +175,13 @@ def conv2d(
     """
     x, w, *rest = read_tensors(_NAME, input, weight, *(() if bias is None else (bias,)))
     b = rest[0] if rest else None
-    _layers.check_floats(_NAME, input=x, weight=w, bias=b)
+    check_one_float_dtype(_NAME, input=x, weight=w, bias=b)
     groups = read_integer(_NAME, "groups", groups)
     _check_shapes(x, w, b, groups)
-    steps, gaps = _read_pair("stride", stride, 1), _read_pair("dilation", dilation, 1)
+    steps, gaps = read_pair(_NAME, "stride", stride, 1), read_pair(_NAME, "dilation", dilation, 1)
     reach = (gaps[0] * (w.shape[2] - 1), gaps[1] * (w.shape[3] - 1))
     if not isinstance(padding, str):
-        margins = _read_pair("padding", padding, 0)
+        margins = read_pair(_NAME, "padding", padding, 0)
     elif padding == "valid":
         margins = (0, 0)
     elif padding != "same":

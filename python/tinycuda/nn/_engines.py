@@ -1,4 +1,4 @@
-"""What convolution and attention share: their dtypes, their layouts, and the way to cuDNN."""
+"""The way from convolution and attention to their GPU kernels, and the choice to do without."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
 from tinycuda import _core
-from tinycuda._composing import kind
 from tinycuda._core import Tensor
 
 Path: TypeAlias = Literal["cudnn", "composed"]
@@ -51,14 +50,3 @@ def empty(like: Tensor, shape: Sequence[int], order: Sequence[int]) -> Tensor:
     """With the dtype and device of `like`, and its axes in `order`, slowest first."""
     dense = _core.empty([shape[axis] for axis in order], like.dtype, device=like.device)
     return dense.transpose([order.index(axis) for axis in range(len(shape))])
-
-
-def check_floats(name: str, **tensors: Tensor | None) -> None:
-    dtypes = {what: x.dtype for what, x in tensors.items() if x is not None}
-    first = next(iter(dtypes.values()))
-    if kind(first) != "f" or first.itemsize < 2 or len({*dtypes.values()}) > 1:
-        given = ", ".join(f"{what} is {dtype}" for what, dtype in dtypes.items())
-        raise TypeError(
-            f"{name}: needs one dtype out of float16, bfloat16, float32 and float64, but {given}; "
-            "convert with astype"
-        )
