@@ -78,6 +78,10 @@ def cast(x: Tensor, dtype: DTypeLike) -> Tensor:
     return x.astype(dtype, copy=False)
 
 
+def widened(x: Tensor) -> Tensor:
+    return cast(x, working_dtype(x.dtype))
+
+
 def check_cast(name: str, source: np.dtype[Any], target: np.dtype[Any], casting: Any) -> None:
     if casting == "safe":
         allowed = _core.result_type(source, target) == target

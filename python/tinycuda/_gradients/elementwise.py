@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tinycuda as tc
-from tinycuda._composing import cast, working_dtype
+from tinycuda._composing import cast, widened
 from tinycuda._core import Tensor
 from tinycuda._tracing import carries_gradient, part_of, record
 
@@ -132,7 +132,7 @@ _SHORT = {"add", "cast", "exp", "multiply", "negative", "positive", "relu", "sub
 
 
 def widen(x: Any) -> Any:
-    return cast(x, working_dtype(x.dtype)) if type(x) is Tensor else x
+    return widened(x) if type(x) is Tensor else x
 
 
 def _needs(partial: Partial) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from tinycuda import _core, _tracing
 from tinycuda._arguments import read_tensors
-from tinycuda._composing import cast, working_dtype
+from tinycuda._composing import cast, widened
 from tinycuda._core import Tensor
 from tinycuda._functions.creation import arange
 from tinycuda._typing import Operand
@@ -42,7 +42,7 @@ def _has_cudnn() -> bool:
 
 def _spread(x: Tensor, heads: int) -> Tensor:
     """In the working dtype, with a head for each of the query's unless it broadcasts."""
-    x = cast(x, working_dtype(x.dtype))
+    x = widened(x)
     *batch, own, tokens, size = x.shape
     if own in (1, heads) or heads == 1:
         return x

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from tinycuda import _core
 from tinycuda._arguments import read_integer, read_tensors
-from tinycuda._composing import cast, kind, working_dtype
+from tinycuda._composing import cast, kind, widened, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._tracing import is_traced, primitive
 from tinycuda._typing import Operand
-from tinycuda.nn._operands import check_shape, read_floats, read_labels, widened, within
+from tinycuda.nn._operands import check_shape, read_floats, read_labels, within
 
 
 def embedding(

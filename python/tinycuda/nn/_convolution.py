@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from tinycuda import _core, _tracing
 from tinycuda._arguments import read_integer, read_tensors
-from tinycuda._composing import working_dtype
+from tinycuda._composing import widened, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._typing import Operand
 from tinycuda.nn import _engines
-from tinycuda.nn._operands import check_one_float_dtype, read_pair, widened
+from tinycuda.nn._operands import check_one_float_dtype, read_pair
 
 _NAME = "conv2d"
 _PATCH_ELEMENTS = 1 << 24  # made at a time, unless one image has more

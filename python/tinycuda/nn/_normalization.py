@@ -6,12 +6,12 @@ from typing import Any
 
 from tinycuda import _core
 from tinycuda._arguments import read_integers
-from tinycuda._composing import cast, working_dtype
+from tinycuda._composing import cast, widened, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._functions.dtypes import finfo
 from tinycuda._tracing import primitive
 from tinycuda._typing import Operand, Shape
-from tinycuda.nn._operands import check_shape, read_floats, widened
+from tinycuda.nn._operands import check_shape, read_floats
 
 
 def _beside(x: Tensor, parameter: Tensor) -> Tensor:

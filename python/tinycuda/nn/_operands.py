@@ -6,7 +6,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._arguments import read_integers, read_tensors
-from tinycuda._composing import cast, kind, working_dtype
+from tinycuda._composing import cast, kind
 from tinycuda._core import Tensor
 from tinycuda._typing import Operand
 
@@ -50,10 +50,6 @@ def read_pair(name: str, what: str, value: Any, least: int) -> tuple[int, int]:
 def check_shape(name: str, what: str, x: Tensor | None, shape: tuple[int, ...]) -> None:
     if x is not None and x.shape != shape:
         raise ValueError(f"{name}: {what} must have shape {shape}, not {x.shape}")
-
-
-def widened(x: Tensor) -> Tensor:
-    return cast(x, working_dtype(x.dtype))
 
 
 def read_labels(name: str, labels: Tensor) -> Tensor:

@@ -10,11 +10,11 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._arguments import read_integer
-from tinycuda._composing import cast
+from tinycuda._composing import cast, widened
 from tinycuda._core import Tensor
 from tinycuda._tracing import is_traced, primitive
 from tinycuda._typing import Operand, Shape
-from tinycuda.nn._operands import read_floats, read_pair, widened
+from tinycuda.nn._operands import read_floats, read_pair
 
 _FUSED_TAPS = 25  # up to here a chain of shifted views is one kernel, and faster than a reduction
 

@@ -7,14 +7,10 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import cast, working_dtype
+from tinycuda._composing import cast, widened, working_dtype
 from tinycuda._core import Device, Tensor
 from tinycuda._tracing import is_differentiable, locate
 from tinycuda._trees import flatten, flatten_like
-
-
-def _widen(x: Tensor) -> Tensor:
-    return cast(x, working_dtype(x.dtype))
 
 
 class _Optimiser(abc.ABC):
@@ -143,9 +139,9 @@ class SGD(_Optimiser):
 
     def _update(self, x: Tensor, g: Tensor, state: list[Tensor], *factors: Tensor) -> None:
         if self._weight_decay:
-            g = g + self._weight_decay * _widen(x)
+            g = g + self._weight_decay * widened(x)
         if state:
-            velocity = self._momentum * _widen(state[0]) + (
+            velocity = self._momentum * widened(state[0]) + (
                 g * factors[1] if self._dampening else g
             )
             state[0][...] = velocity
@@ -183,8 +179,8 @@ class AdamW(_Optimiser):
     def _update(self, x: Tensor, g: Tensor, state: list[Tensor], *factors: Tensor) -> None:
         decay, rate, correction = factors
         beta1, beta2 = self._betas
-        mean = beta1 * _widen(state[0]) + (1 - beta1) * g
-        square = beta2 * _widen(state[1]) + (1 - beta2) * g * g
+        mean = beta1 * widened(state[0]) + (1 - beta1) * g
+        square = beta2 * widened(state[1]) + (1 - beta2) * g * g
         state[0][...], state[1][...] = mean, square
         if len(state) == 3:
             state[2][...] = square = _core.maximum(state[2], square)
