@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import cast
+from tinycuda._composing import cast, widened
 from tinycuda._core import Tensor
 from tinycuda._tracing import Backward, is_traced, primitive
 from tinycuda._typing import Operand
-from tinycuda.nn._operands import read_floats, widened
+from tinycuda.nn._operands import read_floats
 from tinycuda.random._generator import Generator
 from tinycuda.special import erf
 
@@ -25,7 +25,7 @@ _CUBIC = _LINEAR * 0.044715
 def _gated(name: str, x: Tensor, gate: _Function, slope: _Function) -> Tensor:
     """x * gate(x), where `slope` is the gate's derivative. Both give new tensors.
 
-    They work in place where they can, so that they hold few temporaries even before they have fused.
+    They work in place where they can, to hold few temporaries even before they have fused.
     """
 
     needs_derivative = is_traced(x)
