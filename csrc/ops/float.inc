@@ -26,7 +26,13 @@ TC_FN T OP(round)(T x) { return MATH(rint)(x); }
 TC_FN T OP(atan2)(T y, T x) { return MATH(atan2)(y, x); }
 TC_FN T OP(copysign)(T a, T b) { return MATH(copysign)(a, b); }
 TC_FN T OP(nextafter)(T a, T b) { return MATH(nextafter)(a, b); }
-TC_FN T OP(pow)(T a, T b) { return MATH(pow)(a, b); }
+
+// These two are common, and products come as close as CUDA's pow at a small part of its cost.
+TC_FN T OP(pow)(T a, T b) {
+    if (b != 3 && b != 4) return MATH(pow)(a, b);
+    T square = OP(multiply)(a, a);
+    return OP(multiply)(square, b == 3 ? a : square);
+}
 
 TC_FN T OP(negative)(T x) { return -x; }
 TC_FN T OP(divide)(T a, T b) { return a / b; }
