@@ -5,14 +5,14 @@
 #include "ops/scalar.h"
 
 // The functions of Python's math that are no operators.
-TC_FN float tc_cbrt_f32(float x) { return cbrtf(x); }
-TC_FN double tc_cbrt_f64(double x) { return cbrt(x); }
-TC_FN float tc_exp2_f32(float x) { return exp2f(x); }
-TC_FN double tc_exp2_f64(double x) { return exp2(x); }
-TC_FN float tc_fmod_f32(float a, float b) { return fmodf(a, b); }
-TC_FN double tc_fmod_f64(double a, double b) { return fmod(a, b); }
-TC_FN float tc_gamma_f32(float x) { return tgammaf(x); }
-TC_FN double tc_gamma_f64(double x) { return tgamma(x); }
+TC_FN float math_cbrt_f32(float x) { return cbrtf(x); }
+TC_FN double math_cbrt_f64(double x) { return cbrt(x); }
+TC_FN float math_exp2_f32(float x) { return exp2f(x); }
+TC_FN double math_exp2_f64(double x) { return exp2(x); }
+TC_FN float math_fmod_f32(float a, float b) { return fmodf(a, b); }
+TC_FN double math_fmod_f64(double a, double b) { return fmod(a, b); }
+TC_FN float math_gamma_f32(float x) { return tgammaf(x); }
+TC_FN double math_gamma_f64(double x) { return tgamma(x); }
 
 namespace py {
 

@@ -25,6 +25,7 @@ _CHEAP = """
     abs add equal greater greater_equal imag less less_equal multiply negative not_equal real square
     subtract
 """
+_NO_OPERATORS = ("cbrt", "exp2", "fmod", "gamma")  # cuda/kernel_language.cuh has these
 
 
 def _is_cheap(value: ir.Value) -> bool:
@@ -278,7 +279,10 @@ class _Writer:
                 texts = [*map(self._value, operands)]
                 if name == "pow" and dtype.kind == "i":
                     self._emit(f"if ({texts[1]} < 0) thread.fault = tc::Faults::NEGATIVE_POWER;")
-                return self._let(result, f"tc_{name}_{unit.suffix(dtype)}({', '.join(texts)})")
+                prefix = "math" if name in _NO_OPERATORS else "tc"
+                return self._let(
+                    result, f"{prefix}_{name}_{unit.suffix(dtype)}({', '.join(texts)})"
+                )
             case ir.Choice(result) if _is_cheap(value.chosen) and _is_cheap(value.otherwise):
                 test, a, b = map(self._value, (value.condition, value.chosen, value.otherwise))
                 return self._let(result, f"{test} ? {a} : {b}")
