@@ -5,6 +5,7 @@
 #include "fusion/explain.h"
 #include "fusion/fusion.h"
 #include "fusion/planner.h"
+#include "fusion/reshaping.h"
 
 static _Atomic tc_fusion_mode current_mode;
 
@@ -64,6 +65,7 @@ static tc_status record(tc_device *device, const tc_node *node) {
     if (!device->queue) TC_TRY(start_queue(device));
     if (tc_queue_is_full(device->queue)) TC_TRY(make_room(device->queue));
     tc_queue_push(device->queue, node);
+    tc_queue_match_shapes(device->queue);
 done:
     return status;
 }

@@ -176,3 +176,18 @@ def test_past_32_bit_indices(device):
         check(x[-4:], np.array([0, 15, 0, 0], np.int8))
     del x, rows
     tc._core._empty_cache(device)
+
+
+@pytest.mark.parametrize(
+    ("program", "launches"),
+    [
+        (lambda x: (x[1:] * 2 + x[:-1]).reshape(-1, 20).max(1), 1),
+        (lambda x: ((x[:0:-2] + 1).reshape(3, 20) * 2).reshape(5, 3, 4) - x[:4], 1),
+        (lambda x: (x[1:].reshape(6, 20) + x[:20]).reshape(4, 30) * 2, 2),
+        (lambda x: (x[1:] + 1).reshape(6, 20).T * 2, 2),
+        (lambda x: (x[1:] + 1)[::-1].reshape(6, 20) * 2, 2),
+    ],
+)
+def test_a_group_reaches_across_a_reshape_that_keeps_the_order(device, program, launches):
+    x = tc.arange(121, dtype=tc.float32, device=device)
+    check_fused(program, x, launches=launches)

@@ -92,6 +92,12 @@ class Program:
         else:
             self.tensors.append(self.window(x, [max(n - 1, 1) for n in x.shape]))
 
+    def reshape(self):
+        x = self.pick()
+        shapes = [(-1,), x.shape[::-1], *((n, -1) for n in (2, 3, 5) if x.size % n == 0)]
+        self.tensors.append(x.reshape(self.random.choice(shapes)))
+        self.replace()
+
     def update(self):
         target = self.pick()
         self.call(target, out=target)
@@ -132,7 +138,7 @@ class Program:
         """Everything that the program can observe, with NaNs made alike."""
         weights = {self.compute: 16, self.replace: 30, self.cast: 4, self.fill: 1, self.view: 3}
         weights |= {self.update: 8, self.assign: 4, self.reduce: 8, self.delete: 14}
-        weights |= {self.export: 0.6, self.flush: 0.6}
+        weights |= {self.reshape: 3, self.export: 0.6, self.flush: 0.6}
         length = self.random.choice([8, 12, 20, 20, 30, 30, 40, 110])
         for step in self.random.choices([*weights], weights.values(), k=length):
             # Not every operator takes every dtype, nor every dtype every scalar.

@@ -13,6 +13,7 @@ from tinycuda._arguments import check_count, read_integer
 from tinycuda._composing import cast, check_out, deliver, require, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._functions.dtypes import finfo
+from tinycuda._trees import flatten
 from tinycuda._typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda.random import _sampling
 from tinycuda.random._integers import draw_integers
@@ -248,6 +249,7 @@ def default_rng(
         return Generator(seed)
     if seed is None:
         _core._refuse_capture("making a generator without a seed")
+    flatten(seed)  # refuses a list that holds itself, on which some NumPy releases crash
     try:
         return Generator(
             np.random.SeedSequence(seed.tolist() if isinstance(seed, Tensor) else seed)
