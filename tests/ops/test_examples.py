@@ -56,3 +56,9 @@ def test_mandelbrot_draws_the_set(device):
     output = run_example("mandelbrot.py", device)
     assert device in output and "@@@" in output
     assert ("CUDA C" in output) == (device == "cuda")
+
+
+def test_the_transformer_learns(device):
+    output = run_example("transformer.py", device, "--steps", 3 if device == "cpu" else 200)
+    first, *_, last = map(float, re.findall(r"loss ([\d.]+)", output))
+    assert last < first - (0.3 if device == "cpu" else 2)
