@@ -176,6 +176,7 @@ __version__ = "0.1.0"
 __array_api_version__ = _inspection.API_VERSIONS[-1]
 
 _core._install_host(_host)
+_pickling.keep_former_names()
 for _module in (
     _diagonals,
     _footprint,

@@ -6,6 +6,7 @@ must go on reading every version. docs/sharing.md has the formats.
 
 import math
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,13 @@ from tinycuda import _core
 from tinycuda._core import Device, Tensor
 
 _VERSION = 1
+
+
+def keep_former_names() -> None:
+    """Pickles of functions and named tuples may name these modules as lying at the top."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("tinycuda._functions.", "tinycuda._interop.", "tinycuda._runtime.")):
+            sys.modules[f"tinycuda._{name.rpartition('.')[2]}"] = module
 
 
 def _place_for(pickled: str) -> Device:

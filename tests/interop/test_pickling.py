@@ -10,6 +10,7 @@ import tinycuda as tc
 from support.checking import check
 from support.dtypes import BFLOAT16, for_dtypes
 from support.inputs import LAYOUTS, place, sample
+from support.processes import run_python
 
 # People have such bytes on disk. Never change them.
 VERSION_1 = (
@@ -36,6 +37,21 @@ def test_version_1_loads_and_is_what_we_write():
     loader, fields = x.__reduce_ex__(3)
     assert (loader.__module__, loader.__name__) == ("tinycuda._pickling", "load_tensor")
     assert fields == (1, "bfloat16", (2, 2), VERSION_1_VALUES.tobytes(), "cpu")
+
+
+def test_functions_and_named_tuples_load_by_their_former_modules():
+    stored = (
+        b"(ctinycuda._sorting\nTopK\n(I1\nI2\ntRctinycuda._sets\nUniqueCounts\n"
+        b"ctinycuda._files\nload\nctinycuda._waiting\nforbid_sync\nl."
+    )
+    script = f"""
+import pickle
+top, counts, *functions = pickle.loads({stored!r})
+import tinycuda as tc
+assert top.indices == 2 and counts is type(tc.unique_counts([1]))
+assert functions == [tc.load, tc.forbid_sync]
+"""
+    run_python("-c", script)
 
 
 def test_a_later_version_or_a_wrong_size_is_refused():
