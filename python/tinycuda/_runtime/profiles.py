@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple, Self
 
 from tinycuda import _core
+from tinycuda._interop.replacing import replacing
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _WIDEST_NAME = 48
@@ -142,11 +144,19 @@ class Profile:
                 }
 
     def save_trace(self, path: str | os.PathLike[str]) -> None:
-        """Write a JSON file that Perfetto opens, with a track for each thread and stream."""
+        """Write a JSON file that Perfetto opens, with a track for each thread and stream.
+
+        If this fails, a file that was there before stays whole.
+        """
         import json
 
-        events = list(self._events())
-        with open(os.fspath(path), "w", encoding="utf-8") as file:
+        events, path = list(self._events()), os.fsdecode(path)
+        # Such as a pipe, or whatever /dev/stdout stands for.
+        is_stream = os.path.exists(path) and not os.path.isfile(os.path.realpath(path))
+        with (
+            nullcontext(path) if is_stream else replacing("save_trace", path) as draft,
+            open(draft, "w", encoding="utf-8") as file,
+        ):
             json.dump({"traceEvents": events}, file)
 
 
