@@ -65,9 +65,25 @@ def load_tensor(version: int, *fields: Any) -> Tensor:
     return _core.tensor(raw.view(dtype).reshape(shape), device=_place_for(device))
 
 
+def _is_packed(x: Tensor, axes: list[int]) -> bool:
+    """Whether x has no gaps and no repeats, with these axes from the slowest to the fastest."""
+    stride = x.itemsize
+    for axis in reversed(axes):
+        if x.shape[axis] != 1 and x.strides[axis] != stride:
+            return False
+        stride *= x.shape[axis]
+    return True
+
+
 def _reduce(x: Tensor, protocol: int) -> tuple[Any, ...]:
     from pickle import PickleBuffer
 
+    axes = list(range(x.ndim))
+    if x.size and not _is_packed(x, axes):
+        order = sorted(axes, key=lambda axis: -x.strides[axis])
+        if _is_packed(x, order):
+            inverse = tuple(map(order.index, axes))
+            return _core.permute_dims, (_core.permute_dims(x, order), inverse)
     raw = x.numpy().reshape(-1).view(np.uint8)
     data = PickleBuffer(raw.data.toreadonly()) if protocol >= 5 else raw.tobytes()
     return load_tensor, (_VERSION, x.dtype.name, x.shape, data, str(x.device))

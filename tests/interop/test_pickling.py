@@ -1,6 +1,7 @@
 """pickle, copy and deepcopy."""
 
 import copy
+import itertools
 import pickle
 
 import numpy as np
@@ -37,6 +38,28 @@ def test_version_1_loads_and_is_what_we_write():
     loader, fields = x.__reduce_ex__(3)
     assert (loader.__module__, loader.__name__) == ("tinycuda._pickling", "load_tensor")
     assert fields == (1, "bfloat16", (2, 2), VERSION_1_VALUES.tobytes(), "cpu")
+
+
+def test_a_column_major_pickle_loads():
+    stored = b"\x80\x03ctinycuda._core\npermute_dims\n" + VERSION_1[2:-1] + b"K\x01K\x00\x86\x86R."
+    check(pickle.loads(stored), VERSION_1_VALUES.T, device="cpu")
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 4), (3, 1, 2)])
+def test_any_order_of_the_axes_is_kept(device, shape):
+    values = sample(shape, np.float32)
+    for protocol, axes in enumerate(itertools.permutations(range(3))):
+        x = place(values, device).transpose(axes)
+        for twin in (pickle.loads(pickle.dumps(x, protocol)), copy.copy(x), copy.deepcopy(x)):
+            check(twin, values.transpose(axes), device=device)
+            assert twin.squeeze().strides == x.squeeze().strides
+            twin[...] = 0
+
+
+def test_a_view_with_gaps_or_repeats_loads_in_c_order(device):
+    x = place(sample((4, 6), np.int8), device)
+    for view in (x.T[::2], x.T[::-1], tc.broadcast_to(x[0], (3, 6)).T):
+        assert pickle.loads(pickle.dumps(view)).strides == (view.shape[1], 1)
 
 
 def test_functions_and_named_tuples_load_by_their_former_modules():
