@@ -108,8 +108,10 @@ def _may_share_memory(a: Any, b: Any, max_work: Any = 0) -> bool:
     return ours.start < theirs.stop and theirs.start < ours.stop
 
 
-def _reduce(ufunc: np.ufunc, a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
-    return ufunc.reduce(a, axis, *args, **kwargs)
+def _reduce(ufunc: np.ufunc, names: tuple[str, ...], /, *args: Any, **kwargs: Any) -> Any:
+    options = {"axis": None, **dict(zip(names, args, strict=False)), **kwargs}
+    given = {name: value for name, value in options.items() if value is not _NO_VALUE}
+    return ufunc.reduce(given.pop("a"), **given)
 
 
 # Those that take more in NumPy than in the Array API, or that only NumPy has.
@@ -120,17 +122,20 @@ _ADAPTERS: dict[str, _Function] = {
     "may_share_memory": _may_share_memory,
 }
 # For `initial` and `where`, which the ufunc's method has.
-_REDUCTIONS = {
-    "sum": np.add,
-    "prod": np.multiply,
-    "max": np.maximum,
-    "min": np.minimum,
-    "all": np.logical_and,
-    "any": np.logical_or,
+_LIKE_SUM = ("a", "axis", "dtype", "out", "keepdims", "initial", "where")
+_LIKE_MAX = ("a", "axis", "out", "keepdims", "initial", "where")
+_REDUCTIONS: dict[str, tuple[np.ufunc, tuple[str, ...]]] = {
+    "sum": (np.add, _LIKE_SUM),
+    "prod": (np.multiply, _LIKE_SUM),
+    "max": (np.maximum, _LIKE_MAX),
+    "min": (np.minimum, _LIKE_MAX),
+    "all": (np.logical_and, _LIKE_MAX),
+    "any": (np.logical_or, _LIKE_MAX),
 }
+_NO_VALUE = np._NoValue  # the default that wrappers pass on
 
 
-def _find(func: _Function, kwargs: dict[str, Any]) -> _Function | None:
+def _find(func: _Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Function | None:
     name, module = func.__name__, func.__module__
     if module in ("numpy.linalg", "numpy.fft"):
         return getattr(getattr(tinycuda, module.removeprefix("numpy."), None), name, None)
@@ -141,8 +146,10 @@ def _find(func: _Function, kwargs: dict[str, Any]) -> _Function | None:
     if name in _ADAPTERS:
         return _ADAPTERS[name]
     name = _SYNONYMS.get(name, name)
-    if name in _REDUCTIONS and ("initial" in kwargs or "where" in kwargs):
-        return functools.partial(_reduce, _REDUCTIONS[name])
+    if name in _REDUCTIONS:
+        ufunc, names = _REDUCTIONS[name]
+        if "initial" in kwargs or "where" in kwargs or "initial" in names[: len(args)]:
+            return functools.partial(_reduce, ufunc, names)
     return getattr(tinycuda, name, None)
 
 
@@ -183,7 +190,7 @@ def _array_function(
     ):
         return call_in_numpy(func, args, kwargs)
 
-    function, failure = _find(func, kwargs), None
+    function, failure = _find(func, args, kwargs), None
     # NumPy hands over the plain function only where `self` came as the argument `like`.
     is_like = not hasattr(func, "_implementation")
     if function and (is_like or func is np.linspace):

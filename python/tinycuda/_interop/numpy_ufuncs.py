@@ -8,6 +8,7 @@ import numpy as np
 
 import tinycuda
 from tinycuda import _core
+from tinycuda._composing import cast, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._interop.numpy_fallback import call_in_numpy, refuse_gpu
 
@@ -114,6 +115,21 @@ def _outer(ufunc: np.ufunc, function: _Function, a: Any, b: Any, **keywords: Any
     return _call(ufunc, function, x[..., *[None] * y.ndim] if x.ndim else x, y, **keywords)
 
 
+def _reduction_dtype(ufunc: np.ufunc, x: Tensor, dtype: Any, out: Tensor | None) -> np.dtype[Any]:
+    """What NumPy reduces in, and converts `initial` to. A wider `out` widens it."""
+    if ufunc in (np.logical_and, np.logical_or):
+        if dtype is not None and np.dtype(dtype) != bool:
+            raise TypeError(f"{ufunc.__name__}: reduces to bool, not to {np.dtype(dtype)}")
+        return np.dtype(bool)
+    if dtype is not None:
+        return _core.result_type(dtype)
+    if out is not None:
+        return _core.result_type(x, out)
+    if ufunc in (np.add, np.multiply) and x.dtype.kind in "biu":
+        return np.dtype(np.uint64 if x.dtype.kind == "u" else np.int64)
+    return x.dtype
+
+
 def _reduce(
     ufunc: np.ufunc,
     function: _Function,
@@ -133,14 +149,13 @@ def _reduce(
     if x.ndim == 0 and axis in (0, -1):
         axis = None
     options: dict[str, Any] = {"axis": axis, "keepdims": keepdims}
-    if ufunc in (np.add, np.multiply):
-        options["dtype"] = dtype
-    elif dtype is not None:
-        if ufunc.identity is not None and np.dtype(dtype) != bool:
-            raise TypeError(f"{ufunc.__name__}: reduces to bool, not to {np.dtype(dtype)}")
-        x = x.astype(dtype, copy=False)
-
+    final = _reduction_dtype(ufunc, x, dtype, out)
     has_initial = initial is not _UNSET and initial is not None
+    accumulates = ufunc in (np.add, np.multiply)
+    if accumulates:
+        options["dtype"] = dtype
+    elif dtype is not None or has_initial:
+        x = cast(x, final)
     if where is not True:
         if ufunc.identity is None and not has_initial:
             raise ValueError(f"{ufunc.__name__} has no identity, so where= needs initial=")
@@ -150,11 +165,17 @@ def _reduce(
     if not has_initial:
         return reduction(x, out=out, **options)
 
+    start = _core.asarray(initial, final, device=x.device)
+    if start.ndim:
+        raise ValueError(f"{ufunc.__name__}: initial must be a scalar, not of shape {start.shape}")
+    if accumulates and working_dtype(final) != final:  # a half type rounds once, after `initial`
+        x, options["dtype"] = cast(x, final), working_dtype(final)
+    elif accumulates:
+        options["dtype"] = final
     if x.size == 0 and ufunc.identity is None:
-        result = _core.full_like(_core.any(x, **options), initial, x.dtype)
+        result = _core.broadcast_to(start, _core.any(x, **options).shape).copy()
     else:
-        result = reduction(x, **options)
-        result = function(result, _core.asarray(initial, result.dtype, device=x.device))
+        result = cast(function(reduction(x, **options), start), final)
     if out is not None and out.shape != result.shape:
         raise ValueError(f"{ufunc.__name__}: out must have shape {result.shape}, not {out.shape}")
     return result if out is None else _store(result, out)
