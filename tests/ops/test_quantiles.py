@@ -86,6 +86,32 @@ def test_weights(device):
     mirror("percentile", device, np.arange(4), [0, 100], method="inverted_cdf", weights=ends)
 
 
+def test_many_weighted_levels_with_ties(device):
+    values, weights = sample((3, 8, 4), np.float64), small_integers((3, 8, 4), np.uint8) % 3
+    weights[:, 3] = 1
+    levels = np.random.default_rng(0).integers(0, 13, (5, 8)) / 12
+    for q in (levels, levels.tolist(), []):
+        mirror("quantile", device, values, q, 1, method="inverted_cdf", weights=weights)
+
+
+def test_more_weighted_levels_or_rows_take_no_more_operators(device):
+    def operators(rows, levels):
+        x = tc.ones((rows, 10), device=device)
+        before = tc.stats()["operators"]
+        tc.quantile(x, np.linspace(0, 1, levels), 1, method="inverted_cdf", weights=x)
+        return tc.stats()["operators"] - before
+
+    assert operators(50, 50) == operators(2, 2)
+
+
+def test_sixteen_dimensions(device):
+    values = sample((2, 3) + (1,) * 13 + (2,), np.float64)
+    for axis in ((), 1):
+        mirror("median", device, values, axis)
+        mirror("quantile", device, values, 0.3, axis, keepdims=True)
+    mirror("quantile", device, values, [0.3, 1], 1, method="inverted_cdf", weights=abs(values))
+
+
 def test_out_and_the_input(device):
     values = sample((3, 5), np.float64)
     x, out = place(values, device), tc.empty(3, device=device)

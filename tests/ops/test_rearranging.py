@@ -169,3 +169,14 @@ def test_a_view_refuses_misaligned_elements(device):
         with pytest.raises(ValueError, match="misaligned"):
             part.view(tc.int32)
         assert not part.copy().view(tc.int32).any()
+
+
+def test_a_roll_of_many_axes_does_not_copy_each_corner(device):
+    values, axes = sample((3,) + (2,) * 15, np.int16), tuple(range(16))
+    x = place(values, device)
+    before = tc.stats()["operators"]
+    rolled = tc.roll(x, 1, axes)
+    assert tc.stats()["operators"] - before <= 64
+    for axis in axes:
+        values = np.roll(values, 1, axis)
+    check(rolled, values, device=device)

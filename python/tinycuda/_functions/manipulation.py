@@ -22,6 +22,8 @@ from tinycuda._typing import Axes, Operand, Shape
 
 # Tiling splits each axis in two and needs two more for the rest, out of a tensor's sixteen.
 _AXES_TILED_AT_ONCE = 7
+# Each axis that is rolled doubles the number of blocks to copy.
+_AXES_ROLLED_AT_ONCE = 4
 
 
 def shape(x: Operand, /) -> tuple[int, ...]:
@@ -122,10 +124,14 @@ def roll(x: Operand, /, shift: Shape, axis: Axes | None = None) -> Tensor:
     for each, amount in zip(axes, shifts, strict=True):
         totals[each] += amount
 
-    result = _core.empty_like(x)
-    for block in itertools.product(*map(_rolled_pieces, x.shape, totals)):
-        result[*(to for to, _ in block)] = x[*(source for _, source in block)]
-    return result
+    moved = [each for each, length in enumerate(x.shape) if totals[each] % (length or 1)]
+    for start in range(0, max(len(moved), 1), _AXES_ROLLED_AT_ONCE):
+        chosen = moved[start : start + _AXES_ROLLED_AT_ONCE]
+        amounts = [total if each in chosen else 0 for each, total in enumerate(totals)]
+        source, x = x, _core.empty_like(x)
+        for block in itertools.product(*map(_rolled_pieces, x.shape, amounts)):
+            x[*(to for to, _ in block)] = source[*(origin for _, origin in block)]
+    return x
 
 
 def tile(x: Operand, /, reps: Shape) -> Tensor:

@@ -22,9 +22,8 @@ from tinycuda._composing import (
 from tinycuda._core import Tensor
 from tinycuda._functions.averages import align_weights
 from tinycuda._functions.indexing import take, take_along_axis
-from tinycuda._functions.manipulation import stack
 from tinycuda._functions.scans import cumsum
-from tinycuda._functions.sorting import argsort, sort
+from tinycuda._functions.sorting import argsort, searchsorted, sort
 from tinycuda._typing import Axes, Operand
 
 # Hyndman and Fan's alpha and beta.
@@ -41,9 +40,20 @@ _METHODS = ("linear", "midpoint", "averaged_inverted_cdf", *_PICKING, *_PLOTTING
 
 def _rows(x: Tensor, axes: tuple[int, ...]) -> Tensor:
     """x with the given axes merged into its last."""
+    if not axes:  # there may be no room for another axis
+        return x.reshape(-1, 1)
     kept = [axis for axis in range(x.ndim) if axis not in axes]
     length = math.prod(x.shape[axis] for axis in axes)
     return x.transpose(*kept, *axes).reshape(*(x.shape[axis] for axis in kept), length)
+
+
+def _shaped(
+    result: Tensor, leading: tuple[int, ...], x: Tensor, axes: tuple[int, ...], keepdims: bool
+) -> Tensor:
+    """The results for the rows of x, with the axes of x that remain."""
+    kept = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes]
+    shape = (*leading, *kept)
+    return result if result.shape == shape else result.reshape(shape)
 
 
 def _with_nan(result: Tensor, ordered: Tensor) -> Tensor:
@@ -67,7 +77,7 @@ def median(
     ordered = sort(_rows(x, axes))
     length = ordered.shape[-1]
     result = _with_nan(ordered[..., (length - 1) // 2 : length // 2 + 1].mean(-1), ordered)
-    return deliver("median", _core.expand_dims(result, axes) if keepdims else result, out)
+    return deliver("median", _shaped(result, (), x, axes, keepdims), out)
 
 
 def _position(method: str, q: Tensor, length: int) -> Tensor:
@@ -116,20 +126,34 @@ def _interpolate(ordered: Tensor, position: Tensor, method: str, dtype: np.dtype
     return cast(_core.where(is_nearer_high, high - gap * behind, low + gap * ahead), dtype)
 
 
+def _count_below(cdf: Tensor, levels: Tensor) -> Tensor:
+    """For each level and each rising row of `cdf`, how many values are below the level, or zero.
+
+    Ranks among the levels are integers, so an offset for each row makes one sorted vector of all
+    the rows without rounding, and one search serves them all.
+    """
+    count, length = cdf.shape
+    ascending = sort(levels)
+    wanted = searchsorted(ascending, levels).to(cdf.device)
+    ranks = _core.where(cdf == 0, 0, searchsorted(ascending.to(cdf.device), cdf, side="right"))
+    row = _core._iota(count, cdf.device)
+    offsets = row * (levels.size + 1)
+    keys = (ranks + offsets[:, None]).reshape(-1)
+    return searchsorted(keys, wanted[:, None] + offsets, side="right") - row * length
+
+
 def _weighted(name: str, rows: Tensor, weights: Tensor, q: Tensor) -> Tensor:
+    length = rows.shape[-1]
+    rows, weights = rows.reshape(-1, length), weights.reshape(-1, length)
     order = argsort(rows)
     ordered = take_along_axis(rows, order, axis=-1)
     cdf = cumsum(cast(take_along_axis(weights, order, axis=-1), np.float64), -1)
     cdf = cast(cdf / cdf[..., -1:], q.dtype)
     require(weights >= 0, ValueError(f"{name}: weights must not be negative or NaN"))
     require(cdf[..., -1] == 1, ValueError(f"{name}: weights must be finite, and not all zero"))
-    picks = []
-    for level in q.ravel():
-        # Leading elements of no weight are passed over even at level 0.
-        index = ((cdf < level) | (cdf == 0)).sum(-1, keepdims=True).clip(max=rows.shape[-1] - 1)
-        picks.append(take_along_axis(ordered, index, axis=-1))
-    found = stack(picks) if picks else rows[None][:0, ..., 0]
-    return _with_nan(found.reshape((*q.shape, *rows.shape[:-1])), ordered)
+    # Leading elements of no weight are passed over even at level 0.
+    index = _count_below(cdf, q.reshape(-1)).clip(0, length - 1)
+    return _with_nan(take_along_axis(ordered.T, index, axis=0), ordered)
 
 
 def _quantile(
@@ -170,7 +194,7 @@ def _quantile(
             dtype = _core.result_type(x, 1.0 if type(q) in (int, float) else precision)
             result = _interpolate(ordered, position, method, dtype)
         result = _with_nan(result, ordered)
-    return _core.expand_dims(result, [levels.ndim + i for i in axes]) if keepdims else result
+    return _shaped(result, levels.shape, x, axes, keepdims)
 
 
 def quantile(
