@@ -1,12 +1,12 @@
 """One sequence of Philox's bits, and the place in it."""
 
-import threading
 from typing import Any
 
 import numpy as np
 
 from tinycuda import _core
 from tinycuda._core import Device, Tensor
+from tinycuda._locks import fork_safe_lock
 from tinycuda._typing import DeviceLike, Shape
 
 
@@ -15,7 +15,7 @@ class Stream:
 
     def __init__(self, key: int, number: int, position: int = 0) -> None:
         self.key, self.number = key, number
-        self._lock = threading.Lock()
+        self._lock = fork_safe_lock()
         self._state = _core.tensor([position, 0], np.uint64, device="cpu")
         # Each keeps its address, which a recorded launch may hold.
         self._states = {self._state.device: self._state}
