@@ -254,6 +254,29 @@ def test_seeds_and_children_give_distinct_repeatable_streams():
     assert default_rng(rng) is rng and rng.random() == default_rng(np.int32(4)).random()
 
 
+@for_dtypes(FLOATS)
+@pytest.mark.parametrize("as_tensor", [False, True])
+def test_uniform_numbers_stay_inside_their_interval(device, dtype, as_tensor):
+    eps, working = tc.finfo(dtype).eps, np.float64 if dtype == np.float64 else np.float32
+    fractions = default_rng(4).random(2000, dtype).numpy().astype(working)
+    for low, high in [(3, 5), (-5, -3), (0.1, 0.7), (1, 1 + 4 * eps), (1 + eps / 4, 1 + 3.3 * eps)]:
+        end = tc.full(2000, high, np.float64, device=device) if as_tensor else high
+        x = default_rng(4).uniform(low, end, 2000, dtype=dtype, device=device)
+        assert low <= float(x.min()) and float(x.max()) < high and (x < high).all()
+        plain = (fractions * working(high - low) + working(low)).astype(dtype)
+        inside = (plain.astype(float) >= low) & (plain < dtype.type(high))
+        assert np.array_equal(x.numpy()[inside], plain[inside])
+
+
+def test_uniform_numbers_at_the_limits_of_a_dtype(device):
+    rng, options = default_rng(0), {"size": 100, "dtype": np.float16, "device": device}
+    check(rng.uniform(0.1, 0.1, **options), np.full(100, 0.1, np.float16))
+    check(rng.uniform(65504, 65536, **options), np.full(100, 65504, np.float16))
+    for high in (1e5, [1e5]):
+        with pytest.raises(OverflowError, match="range of float16"):
+            rng.uniform(0, high, **options)
+
+
 def test_a_copy_goes_on_where_the_generator_is(device):
     rng = default_rng(10).spawn(2)[1]
     rng.random(5, device=device), rng.spawn(3)

@@ -15,7 +15,7 @@ from tinycuda._core import Tensor
 from tinycuda._functions.dtypes import finfo
 from tinycuda._trees import flatten
 from tinycuda._typing import DeviceLike, DTypeLike, Operand, Shape
-from tinycuda.random import _sampling
+from tinycuda.random import _interval, _sampling
 from tinycuda.random._integers import draw_integers
 from tinycuda.random._parameters import (
     Request,
@@ -127,14 +127,15 @@ class Generator:
         dtype: DTypeLike | None = None,
         device: DeviceLike | None = None,
     ) -> Tensor:
-        """low + (high - low) * random(). As in NumPy, rounding can give `high` itself."""
+        """Uniform numbers in [low, high). Unlike in NumPy, rounding never gives `high`."""
         request = read_request("uniform", size, device, low, high)
         start, end = (
             cast(x, np.float64) if isinstance(x, Tensor) else float(x) for x in together(request)
         )
         width, found = end - start, read_float_dtype("uniform", dtype)
         _check_width(width, working_dtype(found))
-        return self._floats("uniform", request, found, width, start)
+        _interval.check_bounds(start, end, found)
+        return _interval.confine(self._floats("uniform", request, found, width, start), start, end)
 
     def normal(
         self,
