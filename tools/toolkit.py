@@ -16,8 +16,8 @@ TOOLKIT_WHEELS = (
 CUDNN_WHEEL = "nvidia-cudnn-cu13==9.19.*"
 CUDNN_FRONTEND_WHEEL = "nvidia-cudnn-frontend==1.18.0"
 
-# A binary runs on later GPUs of its major version, so these cover all but Jetson Thor (110).
-ALL_ARCHS = [75, 80, 86, 89, 90, 100, 120]
+# A binary runs on later GPUs of its major version, but a Jetson needs its own: 87 and 110.
+ALL_ARCHS = [75, 80, 86, 87, 89, 90, 100, 110, 120]
 
 
 @dataclass(frozen=True)
