@@ -12,7 +12,6 @@ from tinycuda import _core, _pickling
 from tinycuda._arguments import check_count, read_integer
 from tinycuda._composing import cast, check_out, deliver, require, working_dtype
 from tinycuda._core import Tensor
-from tinycuda._functions.dtypes import finfo
 from tinycuda._trees import flatten
 from tinycuda._typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda.random import _interval, _sampling
@@ -37,7 +36,8 @@ def _check_scale(name: str, what: str, scale: Any) -> None:
 
 
 def _check_width(width: Any, dtype: np.dtype[Any]) -> None:
-    fits, message = abs(width) <= finfo(dtype).max, f"uniform: high - low is not finite in {dtype}"
+    fits = abs(width) <= _interval.limits_of(dtype).max
+    message = f"uniform: high - low is not finite in {dtype}"
     if isinstance(width, Tensor):
         require(fits, OverflowError(message))
     elif not fits:
@@ -68,7 +68,7 @@ class Generator:
     ) -> Tensor:
         values = self._stream.draw(family, request.shape, working_dtype(dtype), request.device)
         if family == "uniform" and values.dtype != dtype:  # rounding to nearest could give 1
-            spacing = finfo(dtype).eps / 2
+            spacing = _interval.limits_of(dtype).eps / 2
             values = _core.floor(values / spacing) * spacing
         for operator, operand, neutral in ((_core.multiply, scale, 1), (_core.add, shift, 0)):
             if isinstance(operand, Tensor):

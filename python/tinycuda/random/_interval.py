@@ -11,12 +11,14 @@ from tinycuda._composing import require
 from tinycuda._core import Tensor
 from tinycuda._functions.dtypes import finfo
 
+limits_of = functools.cache(finfo)  # finfo takes longer than a small draw
+
 
 def check_bounds(low: Any, high: Any, dtype: np.dtype[Any]) -> None:
     """They may reach the power of two at which the dtype's range ends."""
     if dtype == np.float64:
         return
-    end = 2.0 ** finfo(dtype).maxexp
+    end = 2.0 ** limits_of(dtype).maxexp
     fits = (low >= -end) & (high <= end)
     message = f"uniform: low and high must lie in the range of {dtype}"
     if isinstance(fits, Tensor):
