@@ -23,3 +23,11 @@ with rng._stream._lock:
     assert rng._stream._lock.locked()
 draw()
 """)
+
+
+def test_a_child_adds_atomically_while_a_kernel_did():
+    run_script(f"""{FORK}
+from tinycuda._kernels import scalars
+with scalars._adding:
+    succeeds_in_a_child(lambda: scalars.atomic_add(np.zeros(1), (0,), 1))
+""")

@@ -180,3 +180,9 @@ def test_a_roll_of_many_axes_does_not_copy_each_corner(device):
     for axis in axes:
         values = np.roll(values, 1, axis)
     check(rolled, values, device=device)
+
+
+@pytest.mark.parametrize("axis", [0, 1, 7, 15])
+def test_repeat_takes_sixteen_dimensions(device, axis):
+    values = sample((2, 3) + (1,) * 13 + (2,), np.int16)
+    check(tc.repeat(place(values, device), 2, axis), np.repeat(values, 2, axis), device=device)

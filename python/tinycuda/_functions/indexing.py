@@ -1,12 +1,13 @@
 """Functions that read or write through index arrays."""
 
+import math
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
 from tinycuda import _core
 from tinycuda._arguments import read_axis, read_integer, read_tensor, read_tensors
-from tinycuda._composing import deliver
+from tinycuda._composing import MAX_DIMS, deliver
 from tinycuda._core import Tensor
 from tinycuda._functions.sorting import searchsorted
 from tinycuda._typing import Operand
@@ -111,8 +112,13 @@ def repeat(x: Operand, repeats: Operand, /, axis: SupportsIndex | None = None) -
     if counts.size > 1:
         owners = searchsorted(ends.to(x.device), _core._iota(total, x.device), side="right")
         return take(x, owners, axis)
-    spread = _core.broadcast_to(_core.expand_dims(x, axis + 1), (*before, length, total, *after))
-    return _core.reshape(spread, (*before, length * total, *after), copy=True)
+    shape = (*before, length * total, *after)
+    if x.ndim == MAX_DIMS:  # there is no room for another axis
+        before, after = (math.prod(before),), (math.prod(after),)
+    spread = _core.broadcast_to(
+        x.reshape(*before, length, 1, *after), (*before, length, total, *after)
+    )
+    return _core.reshape(spread, shape, copy=True)
 
 
 def bincount(x: Operand, /, weights: Operand | None = None, minlength: SupportsIndex = 0) -> Tensor:

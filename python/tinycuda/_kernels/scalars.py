@@ -2,17 +2,17 @@
 
 import math
 import operator
-import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tinycuda._kernels.typesystem import Number
+from tinycuda._locks import fork_safe_lock
 
 Function = Callable[..., Any]
 
-_adding = threading.Lock()
+_adding = fork_safe_lock()
 
 
 def _by_python(function: Callable[[float], float], pole: Callable[[float], float]) -> Function:
