@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._composing import cast, working_dtype
 from tinycuda._core import Device, Tensor
 
 
@@ -91,14 +92,48 @@ def _are_tiles(places: list[Place], size: int) -> bool:
     return offsets[0] == 0 and _is_packed(sorted(axes), size)
 
 
-class Adjoint:
-    """The sum of the gradients that have reached a variable, in the cheapest form that serves."""
+def _add_to(buffer: Tensor, place: Place, gradient: Tensor) -> None:
+    axis = place.overlapping_axis()
+    if axis is None:
+        view = place.view(buffer)
+        _core.add(view, gradient, view)
+        return
+    first = place.first_along([axis])
+    for i in range(place.shape[axis]):
+        part = first._replace(offset=first.offset + i * place.strides[axis])
+        _add_to(buffer, part, gradient[*[slice(None)] * axis, i : i + 1])
 
-    __slots__ = ("_buffer", "_pieces", "_pieces_size", "_whole", "device", "dtype", "size", "start")
+
+class Scattered(NamedTuple):
+    """A gradient that is zero but for `values` at `key`, where repeated indices add up."""
+
+    key: Any
+    values: Tensor
+
+
+class Adjoint:
+    """The sum of the gradients that have reached a variable, in the cheapest form that serves.
+
+    Each call costs as much as the elements that it names, apart from making one buffer. A half type
+    is widened at its first addition, and rounded when it is taken.
+    """
+
+    __slots__ = (
+        "_buffer",
+        "_offsets",
+        "_pieces",
+        "_pieces_size",
+        "_whole",
+        "device",
+        "dtype",
+        "size",
+        "start",
+    )
 
     def __init__(self, dtype: np.dtype[Any], device: Device, start: int, size: int) -> None:
         self.dtype, self.device, self.size = dtype, device, size
         self.start = start  # in bytes, within the storage
+        self._offsets: Tensor | None = None  # 0, 1, 2, ..., for indices into overlapping views
         self._clear()
 
     def _clear(self) -> None:
@@ -109,67 +144,79 @@ class Adjoint:
         self._pieces: list[tuple[Place, Tensor]] = []
         self._pieces_size = 0
 
+    def _is_zero(self) -> bool:
+        return self._buffer is None and self._whole is None and not self._pieces
+
     def add(self, place: Place, gradient: Tensor) -> None:
         if gradient.size == 0:
             return
         repeated = [axis for axis, n in enumerate(place.shape) if n > 1 and not place.strides[axis]]
         if repeated:
             place, gradient = place.first_along(repeated), gradient.sum(repeated, keepdims=True)
-        gradient = gradient.to(self.device, self.dtype)
         if self._buffer is not None:
-            self._add_to(self._buffer, place, gradient)
+            _add_to(self._gather(for_sums=True), place, gradient.to(self.device))
         elif not place.covers(self.size):
-            self._pieces.append((place, gradient))
+            self._pieces.append((place, gradient.to(self.device, self.dtype)))
             self._pieces_size += gradient.size
             if self._pieces_size >= self.size:
                 self._gather()
         elif self._whole is None:
-            self._whole = place, gradient
+            self._whole = place, gradient.to(self.device, self.dtype)
         else:
-            self._whole = place, _rearrange(self._whole[1], self._whole[0], place) + gradient
+            before = _rearrange(self._whole[1], self._whole[0], place)
+            self._whole = place, before + gradient.to(self.device, working_dtype(self.dtype))
 
-    def _add_to(self, buffer: Tensor, place: Place, gradient: Tensor) -> None:
-        axis = place.overlapping_axis()
-        if axis is None:
-            view = place.view(buffer)
-            view += gradient
+    def add_scattered(self, place: Place, gradient: Scattered) -> None:
+        buffer = self._gather(for_sums=True)
+        if place.overlapping_axis() is None:
+            _core.add_at(place.view(buffer), gradient.key, gradient.values)
             return
-        first = place.first_along([axis])
-        for i in range(place.shape[axis]):
-            part = first._replace(offset=first.offset + i * place.strides[axis])
-            self._add_to(buffer, part, gradient[*[slice(None)] * axis, i : i + 1])
+        if self._offsets is None:
+            self._offsets = _core._iota(self.size, self.device)
+        _core.add_at(buffer, place.view(self._offsets)[gradient.key], gradient.values)
 
-    def _gather(self) -> Tensor:
+    def _gather(self, for_sums: bool = False) -> Tensor:
+        """All of it in the buffer. `for_sums` says that more is about to be added."""
         if self._buffer is not None:
+            if for_sums:
+                self._buffer = cast(self._buffer, working_dtype(self.dtype))
             return self._buffer
         whole, pieces = self._whole, self._pieces
         self._clear()
+        places = [place for place, _ in pieces]
+        is_covered = whole is not None or _are_tiles(places, self.size)
         if whole is not None:
             assigned, added = [whole], pieces
-        elif _are_tiles([place for place, _ in pieces], self.size):
+        elif is_covered or (len(places) == 1 and places[0].overlapping_axis() is None):
             assigned, added = pieces, []
         else:
             assigned, added = [], pieces
-        create = _core.empty if assigned else _core.zeros
-        self._buffer = create(self.size, self.dtype, device=self.device)
+        is_sum = for_sums or added or (whole is not None and whole[1].dtype != self.dtype)
+        create = _core.empty if is_covered else _core.zeros
+        dtype = working_dtype(self.dtype) if is_sum else self.dtype
+        self._buffer = create(self.size, dtype, device=self.device)
         for place, gradient in assigned:
             place.view(self._buffer)[...] = gradient
         for place, gradient in added:
-            self._add_to(self._buffer, place, gradient)
+            _add_to(self._buffer, place, gradient)
         return self._buffer
+
+    def writable(self, place: Place) -> Tensor | None:
+        """The gradient at that place, which stays there. Its dtype may be wider."""
+        return None if self._is_zero() else place.view(self._gather())
 
     def take(self, place: Place, is_last: bool) -> Tensor | None:
         """The gradient of what was written there, which leaves none for what was there before."""
-        if self._buffer is None and self._whole is None and not self._pieces:
+        if self._is_zero():
             return None
         covers = place.covers(self.size)
         if covers and self._whole is not None and not self._pieces:
-            gradient = _rearrange(self._whole[1], self._whole[0], place)
+            gradient = _rearrange(cast(self._whole[1], self.dtype), self._whole[0], place)
         else:
             gradient = place.view(self._gather())
         if covers or is_last:
             self._clear()
-            return gradient
-        taken = gradient.copy("K")
+            return cast(gradient, self.dtype)
+        taken = gradient.astype(self.dtype)
         gradient[...] = 0
         return taken

@@ -13,11 +13,11 @@ from typing import NamedTuple, TypeAlias
 
 from tinycuda import _core
 from tinycuda._core import Tensor
-from tinycuda._places import Adjoint, Place
+from tinycuda._places import Adjoint, Place, Scattered
 
 # backward(output_grad, wanted, *saved) gives one gradient for each input; None if it is not wanted.
 # A function in its place is called if it is wanted, after the saved tensors have been let go.
-Backward: TypeAlias = Callable[..., Sequence[Tensor | Callable[[], Tensor] | None]]
+Backward: TypeAlias = Callable[..., Sequence[Tensor | Scattered | Callable[[], Tensor] | None]]
 Forward: TypeAlias = Callable[[], tuple[Tensor, Sequence[Tensor | None], Backward]]
 
 
@@ -42,6 +42,7 @@ class Entry(NamedTuple):
     name: str
     result: Part
     is_first: bool  # of the writes to that variable
+    is_indexed: bool  # it wrote only some of `result`, so its rule edits that gradient in place
     inputs: Sequence[Part | None]
     backward: Backward | None  # None for a write of constants
     saved: Sequence[object]
@@ -60,9 +61,9 @@ class Tape:
         return number
 
     def close(self) -> None:
-        """From here on its tensors are like any others."""
+        """From here on its tensors are like any others. It may be called again."""
         for number in self.variables:
-            del _live[number]
+            _live.pop(number, None)
 
 
 class _Thread(threading.local):
@@ -130,7 +131,16 @@ def part_of(name: str, x: object) -> Part | None:
 
 def is_traced(*values: object) -> bool:
     """Whether a gradient is being taken with respect to any of them."""
-    return bool(_live) and any(type(x) is Tensor and is_live(_core._locate(x)[0]) for x in values)
+    if _live:
+        for x in values:  # no generator, since closing one early would swallow a Ctrl-C
+            if type(x) is Tensor and is_live(_core._locate(x)[0]):
+                return True
+    return False
+
+
+def flat_at_zero(x: Tensor) -> Tensor:
+    """x, with no gradient through its zeros. Under the root of a norm, it gives slope 0 there."""
+    return _core.where(x == 0, 0, x) if is_traced(x) else x
 
 
 def carries_gradient(name: str, result: Tensor) -> bool:
@@ -159,6 +169,7 @@ def record(
     saved: Sequence[object] = (),
     *,
     is_written: bool,
+    is_indexed: bool = False,
 ) -> None:
     """Notes a write to `result`, which has been made or is the very next to be."""
     tape, target = this_thread.tape, locate(result)
@@ -188,7 +199,7 @@ def record(
                 version = at.version
         kept.append(x)
         versions.append(version)
-    tape.entries.append(Entry(name, part, is_first, inputs, backward, kept, versions))
+    tape.entries.append(Entry(name, part, is_first, is_indexed, inputs, backward, kept, versions))
 
 
 def primitive(

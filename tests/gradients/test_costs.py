@@ -1,5 +1,6 @@
 """What the tape holds, and how much work the backward pass is."""
 
+import numpy as np
 import pytest
 
 import tinycuda as tc
@@ -73,3 +74,36 @@ def test_a_weight_s_gradient_is_one_product_in_its_layout(order):
     fn = tc.grad(lambda w: total(x @ w))
     assert count("operators", lambda: fn(w)) == 4  # with the forward two and the seed
     assert fn(w).strides == w.strides
+
+
+def assign(out, key, value):
+    out[key] = value
+
+
+ROW_STEPS = {
+    "write a slice": lambda out, x, i: assign(out, i, x[i]),
+    "write by index": lambda out, x, i: assign(out, [i], x[i]),
+    "write by mask": lambda out, x, i: assign(out, np.arange(len(x)) == i, x[i]),
+    "add at an index": lambda out, x, i: tc.add_at(out, [i, i], x[i]),
+    "put along an axis": lambda out, x, i: tc.put_along_axis(out, [[i]], x[i], 0),
+    "read by index": lambda out, x, i: assign(out, i, x[[i]] + out[[i - 1]]),
+    "read by mask": lambda out, x, i: assign(out, i, x[np.arange(len(x)) == i]),
+    "read windows": lambda out, x, i: assign(out, i, tc.sliding_window_view(x, 2, 0)[[0], :, 1]),
+    "embed": lambda out, x, i: assign(out, i, tc.nn.embedding([i], x)),
+}
+
+
+@pytest.mark.parametrize("case", ROW_STEPS)
+def test_a_loop_over_rows_moves_bytes_in_step_with_their_number(case):
+    def loss(x):
+        out = tc.zeros_like(x)
+        for i in range(len(x)):
+            ROW_STEPS[case](out, x, i)
+        return out.sum()
+
+    def moved(rows):
+        with tc.fusion.mode("off"), tc.profile() as profile:
+            tc.grad(loss)(tc.ones((rows, 256), tc.float16))
+        return sum(row.nbytes for row in profile._rows())
+
+    assert moved(64) < 4.5 * moved(16)

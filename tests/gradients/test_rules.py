@@ -102,6 +102,12 @@ def overwrite(x, key, value):
     return y
 
 
+def overwrite_with_itself(x):
+    y = x * 1
+    y.T[::-1][[0, 2, 0]] = y.T[:3]
+    return y
+
+
 def add_at(x, key, value):
     y = x * 1
     tc.add_at(y, key, value)
@@ -184,6 +190,10 @@ OF_A_MATRIX = {
     "top_k": lambda x: tc.top_k(x, 2).values,
     "repeated indices": lambda x: x[[0, 0, -1]],
     "index arrays": lambda x: x[np.array([[1], [3]]), None, [0, 5, 5]],
+    "indexed windows": lambda x: tc.sliding_window_view(x[::-1], 3, 1)[[0, 0, 2], :, 1:],
+    "an indexed broadcast": lambda x: tc.broadcast_to(x[0], (3, 6))[:, [1, 1, 4]],
+    "indices into a view": lambda x: x.T[::-2][[0, 2, 0]] * x[:3, :4],
+    "assign its own part by indices": lambda x: overwrite_with_itself(x) * x,
     "mask": lambda x: x[x > 0],
     "no indices": lambda x: x[[]].sum() + x,
     "argmax as an index": lambda x: x[x[:, 0].argmax()],

@@ -1,6 +1,8 @@
 """What grad takes and gives, and all that it refuses rather than get wrong."""
 
+import itertools
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +11,10 @@ import pytest
 import tinycuda as tc
 from support.gradients import check_gradient, sample
 from tinycuda import _tracing
+from tinycuda._gradients import transform
 from tinycuda._runtime import graphs
+
+STATEFUL_FILES = (_tracing.__file__, transform.__file__)
 
 
 @pytest.fixture
@@ -330,3 +335,31 @@ def test_a_primitive_runs_with_tracing_off(x):
     assert gradient(cube, x) == [3, 12, 27]
     with pytest.raises(RuntimeError, match="cube overwrites"):
         gradient(lambda y: cube(y * 1, overwrites=True), x)
+
+
+def test_ctrl_c_at_any_line_leaves_no_tracing_behind():
+    triple = tc.custom_vjp(lambda y: 3 * y, lambda inputs, output, g: 3 * g)
+    fn, x = tc.grad(lambda y: triple(tc.softmax(y)).sum()), tc.ones(2)
+    previous, lines_left = sys.gettrace(), 0
+
+    def interrupt(frame, event, argument):
+        nonlocal lines_left
+        lines_left -= 1
+        if lines_left < 0:
+            raise KeyboardInterrupt
+        return interrupt if frame.f_code.co_filename in STATEFUL_FILES else None
+
+    for when in itertools.count():
+        lines_left = when
+        try:
+            sys.settrace(interrupt)
+            fn(x)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.settrace(previous)
+        assert (_tracing.this_thread.tape, _tracing.this_thread.exempt) == (None, frozenset())
+        assert not (_tracing._live or transform._open_tapes or graphs.this_thread.calls_directly)
+        if lines_left >= 0:
+            break
+    assert when > 100 and fn(x).tolist() == [0, 0]

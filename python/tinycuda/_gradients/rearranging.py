@@ -1,6 +1,7 @@
 """The gradients of operators that only move values: by index, side by side, or between devices."""
 
 import itertools
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -9,9 +10,9 @@ import numpy as np
 
 import tinycuda as tc
 from tinycuda import _core
-from tinycuda._composing import working_dtype
-from tinycuda._core import Tensor
+from tinycuda._core import Device, Tensor
 from tinycuda._gradients.products import sum_to
+from tinycuda._places import Scattered
 from tinycuda._tracing import Backward, carries_gradient, locate, part_of, primitive, record
 
 
@@ -30,25 +31,25 @@ def _entries(key: Any, axis: int | None) -> list[Any]:
     return [fixed(entry) for entry in (key if isinstance(key, tuple) and axis is None else [key])]
 
 
-def _key(entries: Sequence[Any], axis: int | None, x: Tensor) -> tuple[Any, ...]:
+def _key(
+    entries: Sequence[Any], axis: int | None, shape: tuple[int, ...], device: Device
+) -> tuple[Any, ...]:
     """With an axis, the subscript that take_along_axis stands for."""
     if axis is None:
         return tuple(entries)
     return tuple(
         entries[0]
-        if each == axis % x.ndim
-        else tc.arange(n, device=x.device).reshape(n, *[1] * (x.ndim - 1 - each))
-        for each, n in enumerate(x.shape)
+        if each == axis % len(shape)
+        else tc.arange(n, device=device).reshape(n, *[1] * (len(shape) - 1 - each))
+        for each, n in enumerate(shape)
     )
 
 
 def gather(x: Tensor, key: Any, axis: int | None) -> Tensor:
     shape = x.shape
 
-    def backward(g: Tensor, wanted: Sequence[bool], *entries: Any) -> list[Tensor]:
-        total = tc.zeros(shape, working_dtype(g.dtype), device=g.device)
-        tc.add_at(total, _key(entries, axis, total), g)
-        return [total]
+    def backward(g: Tensor, wanted: Sequence[bool], *entries: Any) -> list[Scattered]:
+        return [Scattered(_key(entries, axis, shape, g.device), g)]
 
     def forward() -> tuple[Tensor, list[Any], Backward]:
         values = _core._alias(x)
@@ -58,21 +59,28 @@ def gather(x: Tensor, key: Any, axis: int | None) -> Tensor:
     return primitive("indexing" if axis is None else "take_along_axis", [x], forward)
 
 
+def _is_last_write(x: Tensor, key: tuple[Any, ...], shape: tuple[int, ...]) -> Tensor:
+    """For each element of x[key], which has that shape: whether no later index repeats its own."""
+    order = tc.arange(math.prod(shape), device=x.device).reshape(shape)
+    winners = tc.empty(x.shape, tc.int64, device=x.device)  # read only where it is written
+    winners[key] = order
+    return winners[key] == order
+
+
 def scatter(name: str, op: str, x: Tensor, key: Any, axis: int | None, values: Tensor) -> None:
-    inputs, shape = [part_of(name, x), part_of(name, values)], values.shape
-    is_recorded = any(inputs) and carries_gradient(name, x) and x.size > 0
+    written, shape = part_of(name, values), values.shape
+    is_recorded = (part_of(name, x) or written) and carries_gradient(name, x) and x.size > 0
     if is_recorded and op not in ("add", "cast"):
         raise RuntimeError(f"grad: {name} has no gradient rule; use stop_gradient or custom_vjp")
 
     def backward(g: Tensor, wanted: Sequence[bool], *entries: Any) -> list[Tensor | None]:
-        key = _key(entries, axis, g)
-        chosen = g[key]
-        if op == "cast":  # of repeated indices the last has won
-            order = tc.arange(chosen.size, device=g.device).reshape(chosen.shape)
-            winners = tc.full(g.shape, -1, device=g.device)
-            winners[key] = order
-            g, chosen = tc.where(winners < 0, g, 0), tc.where(winners[key] == order, chosen, 0)
-        return [g, sum_to(chosen, shape) if wanted[1] else None]
+        key = _key(entries, axis, g.shape, g.device)
+        chosen = g[key] if wanted[0] else None
+        if op == "cast":
+            g[key] = 0
+            if chosen is not None:
+                chosen = tc.where(_is_last_write(g, key, chosen.shape), chosen, 0)
+        return [None if chosen is None else sum_to(chosen, shape)]
 
     before = locate(x).version
     target, source = _core._alias(x, -1, True), _core._alias(values)
@@ -83,7 +91,7 @@ def scatter(name: str, op: str, x: Tensor, key: Any, axis: int | None, values: T
     else:
         _core._update_at(op, target, key, source)
     if is_recorded and locate(x).version != before:
-        record(name, x, inputs, backward, _entries(key, axis), is_written=True)
+        record(name, x, [written], backward, _entries(key, axis), is_written=True, is_indexed=True)
 
 
 def sort(x: Tensor, axis: int, descending: bool) -> Tensor:

@@ -1,10 +1,8 @@
 """grad and value_and_grad: trace a call, and go through its tape backwards."""
 
-import contextlib
 import functools
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_integers
 from tinycuda._core import Tensor
 from tinycuda._gradients import hook
-from tinycuda._places import Place
+from tinycuda._places import Place, Scattered
 from tinycuda._runtime import graphs
 from tinycuda._tracing import (
     Entry,
@@ -26,30 +24,42 @@ from tinycuda._tracing import (
 )
 from tinycuda._trees import flatten, unflatten
 
+_T = TypeVar("_T")
+
 _open_tapes: set[Tape] = set()
-_lock = threading.Lock()
 
 
-@contextlib.contextmanager
-def _tracing(tape: Tape) -> Iterator[None]:
+def _update_watch() -> None:
+    """C tests the set and acts on it under the GIL. A lock could be left held by Ctrl-C."""
+    _core._watch(hook, _open_tapes)  # type: ignore[arg-type]
+
+
+def _call_traced(tape: Tape, call: Callable[[], _T]) -> _T:
     if this_thread.tape is not None:
         raise RuntimeError(
             "grad: called in a function whose gradient is being taken; gradients of gradients are "
             "not supported"
         )
-    called_directly = graphs.this_thread.calls_directly
-    try:
-        this_thread.tape, graphs.this_thread.calls_directly = tape, True
-        with _lock:
-            _open_tapes.add(tape)
-            _core._watch(hook, True)
-        yield
-    finally:
-        this_thread.tape, graphs.this_thread.calls_directly = None, called_directly
+    exempt, called_directly = this_thread.exempt, graphs.this_thread.calls_directly
+
+    def stop() -> None:
+        this_thread.tape, this_thread.exempt = None, exempt
+        graphs.this_thread.calls_directly = called_directly
         tape.close()
-        with _lock:
-            _open_tapes.discard(tape)
-            _core._watch(hook, bool(_open_tapes))
+        _open_tapes.discard(tape)
+        _update_watch()
+
+    # Ctrl-C can land anywhere, in the cleanup too. So that is safe to repeat, and runs twice.
+    try:
+        try:
+            this_thread.tape, graphs.this_thread.calls_directly = tape, True
+            _open_tapes.add(tape)
+            _update_watch()
+            return call()
+        finally:
+            stop()
+    finally:
+        stop()
 
 
 def _trace_argument(tape: Tape, leaf: object) -> Tensor | None:
@@ -88,7 +98,8 @@ def _value_of(result: object, has_aux: bool) -> Tensor:
 
 
 def _apply_rule(entry: Entry) -> Sequence[Any]:
-    gradient = entry.result.adjoint.take(entry.result.place, entry.is_first)
+    adjoint, place = entry.result
+    gradient = adjoint.writable(place) if entry.is_indexed else adjoint.take(place, entry.is_first)
     if gradient is None or entry.backward is None:
         return [None] * len(entry.inputs)
     for x, version in zip(entry.saved, entry.versions, strict=True):
@@ -99,8 +110,9 @@ def _apply_rule(entry: Entry) -> Sequence[Any]:
                 "for x += y, or use a copy"
             )
     wanted = tuple([part is not None for part in entry.inputs])
-    # Read-only, since it may be another variable's gradient too.
-    return entry.backward(_core._alias(gradient), wanted, *entry.saved)
+    if not entry.is_indexed:
+        gradient = _core._alias(gradient)  # read-only, since it may be another variable's too
+    return entry.backward(gradient, wanted, *entry.saved)
 
 
 def _propagate_last(entries: list[Entry]) -> None:
@@ -108,6 +120,9 @@ def _propagate_last(entries: list[Entry]) -> None:
     gradients = _apply_rule(entries.pop())
     for position, (part, given) in enumerate(zip(inputs, gradients, strict=True)):
         if part is None or given is None:
+            continue
+        if isinstance(given, Scattered):
+            part.adjoint.add_scattered(part.place, given)
             continue
         each = given() if callable(given) else given
         if each.shape != part.place.shape:
@@ -141,19 +156,22 @@ def _differentiate(
 ) -> tuple[Any, list[Any]]:
     tape = Tape()
     leaves, structure = flatten(trees)
-    try:
-        with _tracing(tape):
-            arguments = [_trace_argument(tape, leaf) for leaf in leaves]
-            parts = [part_of("grad", x) for x in arguments]
-            versions = [(x, locate(x).version) for x in arguments if x is not None]
-            result = call(unflatten(arguments, structure))
-            value = _value_of(result, has_aux)
-            root = part_of("grad", value)
+
+    def forward() -> tuple[list[Tensor | None], list[Part | None], Any, Tensor, Part | None]:
+        arguments = [_trace_argument(tape, leaf) for leaf in leaves]
+        parts = [part_of("grad", x) for x in arguments]
+        versions = [(x, locate(x).version) for x in arguments if x is not None]
+        result = call(unflatten(arguments, structure))
+        value = _value_of(result, has_aux)
         if any(locate(x).version != version for x, version in versions):
             raise RuntimeError(
                 "grad: the memory of an argument was overwritten, or lent to another library, "
                 "during the call; use a copy"
             )
+        return arguments, parts, result, value, part_of("grad", value)
+
+    try:
+        arguments, parts, result, value, root = _call_traced(tape, forward)
         last_serial = _core._last_serial()
         if root is not None:
             root.adjoint.add(root.place, _core.ones_like(value))
