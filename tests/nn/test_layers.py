@@ -66,6 +66,28 @@ def test_max_pool_gives_first_places_and_keeps_channels_last(device):
     assert nn.max_pool2d(picture[:0], 3, 2, 1).shape == (0, 4, 3, 3)
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_window_of_only_padding_gives_no_gradient(transposed, device):
+    """The two taps step over both elements of one axis."""
+    shape, size, padding = (pair[::-1] if transposed else pair for pair in [(2, 3), (2, 1), (1, 0)])
+
+    def pool(x):
+        values, places = nn.max_pool2d(x, size, 1, padding, 3, return_indices=True)
+        return values.sum(), (values, places)
+
+    gradient, (values, places) = tc.grad(pool, has_aux=True)(tc.ones((2, *shape), device=device))
+    assert (values == -np.inf).all() and (places == -1).all() and not gradient.any()
+
+
+def test_cross_entropy_with_masked_classes_and_rows(device):
+    scores = tc.asarray([[0, -np.inf, 0], [-np.inf] * 3], device=device)
+    by_label = tc.value_and_grad(nn.cross_entropy)(scores, [0, -100])
+    by_probability = tc.value_and_grad(lambda x: nn.cross_entropy(x[:1], [[1.0, 0, 0]]))(scores)
+    for loss, gradient in (by_label, by_probability):
+        np.testing.assert_allclose(loss, np.log(2))
+        np.testing.assert_allclose(gradient, [[-0.5, 0, 0.5], [0, 0, 0]])
+
+
 def test_dropout(device):
     x, rng = tc.ones(100_000, device=device), tc.random.default_rng(0)
     first, second = (nn.dropout(x, 0.25, rng=rng) for _ in range(2))

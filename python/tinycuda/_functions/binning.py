@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from tinycuda._core import Tensor
 from tinycuda._functions.indexing import take
 from tinycuda._functions.quantiles import percentile
 from tinycuda._functions.sorting import argsort, searchsorted
+from tinycuda._places import Scattered
+from tinycuda._tracing import primitive
 from tinycuda._typing import Operand
 
 _MAX_COPIES = 1024
@@ -190,6 +193,34 @@ def _interpolate(x: Tensor, xp: Tensor, fp: Tensor, left: Any, right: Any) -> Te
     return _core.where(x < first, left, _core.where(x > last, right, y))
 
 
+def _interpolation_gradients(
+    g: Tensor, wanted: Sequence[bool], x: Tensor, xp: Tensor, fp: Tensor
+) -> list[Any]:
+    """For x, xp, fp, left and right. A knot counts to the segment on its right, if it has one.
+
+    The steps of `_interpolate` would not do: they pick a knot's value, which has no slope.
+    """
+    is_left, is_right = x < xp[0, ...], x > xp[-1, ...]
+    lower = searchsorted(xp[1:-1], x, "right")
+    upper = _core.minimum(lower + 1, len(xp) - 1)
+    x0, x1, y0, y1 = (take(v, end) for v in (xp, fp) for end in (lower, upper))
+    is_unused, is_step = is_left | is_right | (g == 0), x0 == x1
+    slope = _core.where(is_step, 0, (y1 - y0) / (x1 - x0))
+    share = _core.where(is_step, 1, (x - x0) / (x1 - x0))  # of the upper knot
+
+    def to_knots(values: Tensor) -> Scattered:
+        parts = [_core.where(is_unused, 0, values * each)[None] for each in (1 - share, share)]
+        return Scattered(_core.concat([lower[None], upper[None]]), _core.concat(parts))
+
+    return [
+        lambda: _core.where(is_unused, 0, g * slope),
+        to_knots(-g * slope) if wanted[1] else None,
+        to_knots(g) if wanted[2] else None,
+        lambda: _core.where(is_left, g, 0).sum(),
+        lambda: _core.where(is_right, g, 0).sum(),
+    ]
+
+
 def _end_value(given: Operand | None, default: Tensor) -> Tensor:
     if given is None:
         return default
@@ -233,7 +264,10 @@ def interp(
 
     before, after = _end_value(left, values[0, ...]), _end_value(right, values[-1, ...])
     if values.dtype.kind != "c":
-        return _interpolate(at, knots, values, before, after)
+        inputs = at, knots, values, before, after
+        return primitive(
+            "interp", inputs, lambda: (_interpolate(*inputs), inputs[:3], _interpolation_gradients)
+        )
     result = _core.empty_like(at, values.dtype)
     result.real = _interpolate(at, knots, values.real, before.real, after.real)
     result.imag = _interpolate(at, knots, values.imag, before.imag, after.imag)

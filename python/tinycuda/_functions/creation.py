@@ -9,6 +9,7 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._arguments import read_axis, read_integer, read_tensors
 from tinycuda._core import Tensor
+from tinycuda._tracing import is_traced
 from tinycuda._typing import DeviceLike, DTypeLike, Operand, Scalar
 
 _MAX_LENGTH = 2**63 - 1
@@ -194,7 +195,7 @@ def logspace(
     stop: Operand,
     num: SupportsIndex = 50,
     endpoint: bool = True,
-    base: float = 10.0,
+    base: float | Tensor = 10.0,
     dtype: DTypeLike | None = None,
     axis: SupportsIndex = 0,
     *,
@@ -202,7 +203,8 @@ def logspace(
 ) -> Tensor:
     """The number `base` to the powers that linspace gives."""
     exponents = linspace(start, stop, num, endpoint, axis=axis, device=device)
-    values = _core.pow(_number("logspace", base), exponents)
+    is_traced_number = isinstance(base, Tensor) and base.ndim == 0 and is_traced(base)
+    values = _core.pow(base if is_traced_number else _number("logspace", base), exponents)
     return values if dtype is None else values.astype(dtype, copy=False)
 
 

@@ -12,6 +12,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_tensor, read_tensors
 from tinycuda._composing import axes_of, cast, check_cast, check_out, deliver, kind, working_dtype
 from tinycuda._core import Tensor
+from tinycuda._tracing import flat_at_zero
 from tinycuda._typing import Axes, DTypeLike, Operand
 
 
@@ -193,7 +194,7 @@ def _spread(
     spread = _divided(
         total, _core.where(freedom > 0, freedom, 0 if kind(x.dtype) in "biu" else math.nan)
     )
-    spread = cast(_core.sqrt(spread) if name == "nanstd" else spread, final)
+    spread = cast(_core.sqrt(flat_at_zero(spread)) if name == "nanstd" else spread, final)
     return deliver(name, spread if keepdims else spread.squeeze(axes), out)
 
 

@@ -12,6 +12,7 @@ from tinycuda._arguments import read_axis, read_tensor
 from tinycuda._composing import cast, setting
 from tinycuda._core import Tensor
 from tinycuda._functions.quantiles import median
+from tinycuda._tracing import is_traced
 from tinycuda._typing import Operand
 
 _STATISTICS: dict[str, Callable[..., Tensor]] = {
@@ -58,7 +59,7 @@ def _values(what: str, given: Any, x: Tensor) -> list[list[Any]]:
     if type(given) in (bool, int, float, complex):
         return [[given, given]] * x.ndim
     pairs = _pairs(what, setting("pad", given, x), x.ndim, _core.broadcast_to)
-    if pairs.is_cuda:
+    if pairs.is_cuda or is_traced(pairs):
         return [[pairs[axis, 0, ...], pairs[axis, 1, ...]] for axis in range(x.ndim)]
     # As Python's numbers, those that the dtype cannot hold are refused.
     numbers: list[list[Any]] = pairs.tolist()

@@ -18,20 +18,48 @@ def _like(g: Tensor, value: Any) -> Tensor:
     return value if type(value) is Tensor else tc.full((), value, g.dtype, device=g.device)
 
 
+def zero_absorbing_product(a: Tensor, b: Tensor) -> Tensor:
+    """a * b, where zero times an infinity or NaN is zero."""
+    return tc.where((a == 0) | (b == 0), 0, a * b)
+
+
+def _where_used(g: Tensor, x: Any) -> Any:
+    """x, but 0 where the result had no effect, so that an infinity or NaN there spoils nothing."""
+    return x if type(x) is not Tensor and math.isfinite(x) else tc.where(g == 0, 0, _like(g, x))
+
+
+def _scaled(g: Tensor, slope: Any) -> Any:
+    return g * _where_used(g, slope)
+
+
+def _over(g: Tensor, divisor: Tensor) -> Tensor:
+    """A zero g passes a NaN, but not a pole."""
+    return tc.where((g == 0) & tc.isnan(divisor), 0, g / divisor)
+
+
 def _power_base(g: Tensor, a: Tensor, b: Any) -> Tensor:
     if type(b) is Tensor:
-        return tc.where(b == 0, 0, g * b * a ** (b - 1))
-    return g * b * (a * a if b == 3 else a ** (b - 1)) if b else tc.zeros_like(g)
+        return tc.where((b == 0) | (g == 0) & (b >= 1), 0, g * b * a ** (b - 1))
+    if b == 0:
+        return tc.zeros_like(g)
+    a = _where_used(g, a) if b >= 1 else a
+    return g * b * (a * a if b == 3 else a ** (b - 1))
 
 
 def _power_exponent(g: Tensor, a: Any, b: Tensor, y: Tensor) -> Tensor:
     a = _like(g, a)
-    return tc.where((a == 0) & (b >= 0), 0, g * y * tc.log(a))
+    return tc.where((a == 0) & (b >= 0) | (g == 0), 0, g * y * tc.log(a))
 
 
 def _share(g: Tensor, winner: Any, loser: Any) -> Tensor:
     """Equals get half each."""
     return tc.where(winner < loser, 0, tc.where(winner == loser, g / 2, g))
+
+
+def _log_share(g: Tensor, own: Tensor, other: Any) -> Tensor:
+    """Of logaddexp. An impossible term gets nothing, even beside another."""
+    lead = tc.where(own == other, 0, own - other)  # infinities too
+    return tc.where(own == -math.inf, 0, _scaled(g, tc.sigmoid(lead)))
 
 
 def _over_norm(g: Tensor, a: Any, norm: Tensor) -> Tensor:
@@ -59,9 +87,11 @@ def _digamma(x: Tensor) -> Tensor:
 # For each operand, its gradient from that of the result, g; or None, where that is zero. The other
 # parameters say what the tape must keep: the operands a, b and c, which may be Python numbers if
 # they are not the one in question, and the result y.
+# Rules that meet masks and missing values keep a zero g at zero. At a pole, as of log or sqrt at
+# zero, they must not: the true gradient of exp(log(x)) is 1 there, and NaN is better than 0.
 Partial = Callable[..., Any]
 RULES: dict[str, tuple[Partial | None, ...]] = {
-    "abs": (lambda g, a: g * tc.sign(a),),
+    "abs": (lambda g, a: _scaled(g, tc.sign(a)),),
     "acos": (lambda g, a: -g / tc.sqrt((1 - a) * (1 + a)),),
     "acosh": (lambda g, a: g / (tc.sqrt(a - 1) * tc.sqrt(a + 1)),),
     "add": (lambda g: g, lambda g: g),
@@ -81,20 +111,20 @@ RULES: dict[str, tuple[Partial | None, ...]] = {
     "copysign": (lambda g, a, y: g * tc.sign(a) * tc.sign(y), None),
     "cos": (lambda g, a: -g * tc.sin(a),),
     "cosh": (lambda g, a: g * tc.sinh(a),),
-    "divide": (lambda g, b: g / b, lambda g, a, b: -g * (a / b / b)),
-    "exp": (lambda g, y: g * y,),
-    "expm1": (lambda g, a: g * tc.exp(a),),
+    "divide": (lambda g, b: g / b, lambda g, a, b: -g * (_where_used(g, a) / b / b)),
+    "exp": (lambda g, y: _scaled(g, y),),
+    "expm1": (lambda g, a: _scaled(g, tc.exp(a)),),
     "floor": (None,),
     "floor_divide": (None, None),
     "hypot": (lambda g, a, y: _over_norm(g, a, y), lambda g, b, y: _over_norm(g, b, y)),
-    "log": (lambda g, a: g / a,),
-    "log10": (lambda g, a: g / (a * math.log(10)),),
-    "log1p": (lambda g, a: g / (1 + a),),
-    "log2": (lambda g, a: g / (a * math.log(2)),),
-    "logaddexp": (lambda g, a, b: g * tc.sigmoid(a - b), lambda g, a, b: g * tc.sigmoid(b - a)),
+    "log": (lambda g, a: _over(g, a),),
+    "log10": (lambda g, a: _over(g, a * math.log(10)),),
+    "log1p": (lambda g, a: _over(g, 1 + a),),
+    "log2": (lambda g, a: _over(g, a * math.log(2)),),
+    "logaddexp": (lambda g, a, b: _log_share(g, a, b), lambda g, a, b: _log_share(g, b, a)),
     "maximum": (lambda g, a, b: _share(g, a, b), lambda g, a, b: _share(g, b, a)),
     "minimum": (lambda g, a, b: _share(g, b, a), lambda g, a, b: _share(g, a, b)),
-    "multiply": (lambda g, b: g * b, lambda g, a: g * a),
+    "multiply": (lambda g, b: _scaled(g, b), lambda g, a: _scaled(g, a)),
     "negative": (lambda g: -g,),
     "nextafter": (lambda g: g, None),
     "positive": (lambda g: g,),
@@ -107,8 +137,8 @@ RULES: dict[str, tuple[Partial | None, ...]] = {
     "sign": (None,),
     "sin": (lambda g, a: g * tc.cos(a),),
     "sinh": (lambda g, a: g * tc.cosh(a),),
-    "sqrt": (lambda g, y: g / (2 * y),),
-    "square": (lambda g, a: g * (2 * a),),
+    "sqrt": (lambda g, y: _over(g, 2 * y),),
+    "square": (lambda g, a: _scaled(g, 2 * a),),
     "subtract": (lambda g: g, lambda g: -g),
     "tan": (lambda g, y: g * (1 + y * y),),
     "tanh": (lambda g, y: g * (1 - y * y),),

@@ -8,24 +8,9 @@ import tinycuda as tc
 from tinycuda import _core
 from tinycuda._composing import cast, deliver
 from tinycuda._core import Tensor
-from tinycuda._gradients.elementwise import widen
+from tinycuda._gradients.elementwise import widen, zero_absorbing_product
+from tinycuda._gradients.long_products import cumprod_gradient, prod_gradient
 from tinycuda._tracing import Backward, carries_gradient, part_of, primitive, record
-
-
-def _shifted(x: Tensor, by: int, fill: float) -> Tensor:
-    """x[..., i - by], with `fill` where there is none."""
-    padding = tc.full((*x.shape[:-1], abs(by)), fill, x.dtype, device=x.device)
-    return tc.concat([padding, x[..., :-by]] if by > 0 else [x[..., -by:], padding], -1)
-
-
-def _product_of_others(x: Tensor, axes: tuple[int, ...]) -> Tensor:
-    """Without a division, which zeros and underflow would spoil."""
-    last = tuple(range(-len(axes), 0))
-    moved = tc.moveaxis(x, axes, last)
-    rows = moved.reshape(*moved.shape[: x.ndim - len(axes)], -1)
-    before = _shifted(rows, 1, 1).cumprod(-1)
-    after = _shifted(rows, -1, 1)[..., ::-1].cumprod(-1)[..., ::-1]
-    return tc.moveaxis((before * after).reshape(moved.shape), last, axes)
 
 
 def reduction(name: str, operands: tuple[Tensor, Tensor]) -> None:
@@ -41,7 +26,7 @@ def reduction(name: str, operands: tuple[Tensor, Tensor]) -> None:
         if name in ("sum", "mean"):
             return [tc.broadcast_to(g if name == "sum" else cast(widen(g) / count, g.dtype), shape)]
         if name == "prod":
-            return [g * _product_of_others(widen(saved[0]), axes)]
+            return [prod_gradient(g, saved[0], axes)]
         x, extreme = saved
         chosen, g = (x == extreme) | tc.isnan(x), widen(g)  # equals share it
         return [tc.where(chosen, g / chosen.sum(axes, g.dtype, keepdims=True), 0)]
@@ -65,13 +50,15 @@ def statistic(
 
     def backward(g: Tensor, wanted: Sequence[bool], saved: Tensor) -> list[Tensor]:
         g, saved = widen(g), widen(saved)
+        # A masked entry has probability 0, and a row of only those has NaN.
         if name == "softmax":
-            return [saved * (g - (g * saved).sum(axes, keepdims=True))]
+            expected = zero_absorbing_product(g, saved).sum(axes, keepdims=True)
+            return [zero_absorbing_product(saved, g - expected)]
         if name == "log_softmax":
-            return [g - tc.exp(saved) * g.sum(axes, keepdims=True)]
+            return [g - zero_absorbing_product(tc.exp(saved), g.sum(axes, keepdims=True))]
         g = g.reshape(kept_shape)
         if name == "logsumexp":
-            return [g * tc.softmax(saved, axes)]
+            return [tc.where((saved == -math.inf) | (g == 0), 0, g * tc.softmax(saved, axes))]
         centred = saved - saved.mean(axes, keepdims=True)
         if name == "var":
             return [2 * g * centred / freedom]
@@ -89,21 +76,12 @@ def statistic(
     return deliver(name, primitive(name, [x], forward), out)
 
 
-def _running_product_gradient(g: Tensor, x: Tensor) -> Tensor:
-    """Solves s[i] = g[i] + x[i + 1] * s[i + 1] along the last axis by doubling, not dividing."""
-    factor, reach = _shifted(x, -1, 0), 1
-    while reach < x.shape[-1]:
-        g, factor = g + factor * _shifted(g, -reach, 0), factor * _shifted(factor, -reach, 0)
-        reach *= 2
-    return g * _shifted(x, 1, 1).cumprod(-1)
-
-
 def scan(x: Tensor, multiplies: bool, axis: int, dtype: Any) -> Tensor:
     def backward(g: Tensor, wanted: Sequence[bool], *saved: Tensor) -> list[Tensor]:
         if not multiplies:
             return [tc.flip(tc.flip(g, axis).cumsum(axis), axis)]
-        rows = [widen(each).swapaxes(axis, -1) for each in (g, *saved)]
-        return [_running_product_gradient(*rows).swapaxes(axis, -1)]
+        rows = [each.swapaxes(axis, -1) for each in (g, *saved)]
+        return [cumprod_gradient(*rows).swapaxes(axis, -1)]
 
     def forward() -> tuple[Tensor, list[Tensor], Backward]:
         y = _core._scan(_core._alias(x), multiplies, axis, dtype)

@@ -1,5 +1,6 @@
 """From classes to vectors, and from scores of classes to a loss."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_integer, read_tensors
 from tinycuda._composing import cast, kind, widened, working_dtype
 from tinycuda._core import Tensor
+from tinycuda._places import Scattered
 from tinycuda._tracing import is_traced, primitive
 from tinycuda._typing import Operand
 from tinycuda.nn._operands import check_shape, read_floats, read_labels, within
@@ -36,13 +38,10 @@ def embedding(
         raise ValueError(f"{name}: padding_idx {padding_idx} is not one of {shape[0]} rows")
     rows = within(name, read_labels(name, labels), shape[0])
 
-    def backward(grad: Tensor, wanted: Sequence[bool], rows: Tensor) -> list[Tensor]:
-        wide = widened(grad)
-        total = _core.zeros(shape, wide.dtype, device=grad.device)
-        _core.add_at(total, rows, wide)
+    def backward(grad: Tensor, wanted: Sequence[bool], rows: Tensor) -> list[Scattered]:
         if padding_idx is not None:
-            total[padding_idx] = 0
-        return [cast(total, grad.dtype)]
+            grad = _core.where(rows[..., None] == int(padding_idx) % shape[0], 0, grad)
+        return [Scattered(rows, grad)]
 
     return primitive(name, [table], lambda: (table[rows], [rows], backward))
 
@@ -67,7 +66,9 @@ def _label_losses(scores: Tensor, labels: Tensor, pull: Tensor, spread: Tensor |
         mass = pull if spread is None else pull + spread.sum()
         slope = mass * _core.exp(widened(scores) - top - rest)
         slope = _core.where(classes == labels, slope - pull, slope)
-        return [cast((slope if spread is None else slope - spread) * grad[..., None], scores.dtype)]
+        slope, grad = slope if spread is None else slope - spread, grad[..., None]
+        # An ignored row may hold anything, such as only -inf.
+        return [cast(_core.where(grad == 0, 0, slope * grad), scores.dtype)]
 
     return primitive("cross_entropy", [scores], forward)
 
@@ -126,7 +127,9 @@ def cross_entropy(
         mix = cast(_core.moveaxis(wanted, axis, -1), working_dtype(x.dtype))
         mix = mix * (1 - smoothing) + smoothing / x.shape[axis]
         mix = mix if weights is None else mix * weights
-        losses = -(mix * _core.log_softmax(widened(scores))).sum(-1)
+        logs = _core.log_softmax(widened(scores))
+        is_ruled_out = (mix == 0) & (logs == -math.inf)  # by both, so it costs nothing
+        losses = -(mix * _core.where(is_ruled_out, 0, logs)).sum(-1)
         shares = _core.ones_like(losses)
     else:
         ignored = read_integer(name, "ignore_index", ignore_index)

@@ -33,6 +33,11 @@ class _Axis(NamedTuple):
         last = (self.windows - 1) * self.stride + (self.size - 1) * self.dilation
         return max(last + 1, self.padding + self.extent)
 
+    @property
+    def may_miss_input(self) -> bool:
+        """Whether the input fits between two taps of a window."""
+        return self.dilation > self.extent
+
     def starts(self, like: Tensor) -> Tensor:
         return _core._iota(self.windows, like.device) * self.stride - self.padding
 
@@ -97,14 +102,17 @@ def _taps(windows: Tensor) -> list[Tensor] | None:
 
 
 def _first_maxima(windows: Tensor, axes: Sequence[_Axis]) -> Tensor:
-    """Their places in the input's flat planes."""
+    """Their places in the input's flat planes; -1 for a window that holds only padding."""
     rows, columns = axes
     tap = windows.reshape(*windows.shape[:-2], rows.size * columns.size).argmax(-1)
     i = rows.starts(tap)[:, None] + tap // columns.size * rows.dilation
     j = columns.starts(tap) + tap % columns.size * columns.dilation
     # Padding comes first where all is -inf.
     i, j = _core.where(i < 0, i % rows.dilation, i), _core.where(j < 0, j % columns.dilation, j)
-    return i * columns.extent + j
+    places = i * columns.extent + j
+    if any(axis.may_miss_input for axis in axes):
+        return _core.where((i < rows.extent) & (j < columns.extent), places, -1)
+    return places
 
 
 @overload
@@ -146,6 +154,8 @@ def max_pool2d(
         planes, area = shape[:-2], shape[-2] * shape[-1]
         first = _core._iota(math.prod(planes), grad.device).reshape(*planes, 1, 1) * area
         wide = widened(grad)
+        if any(axis.may_miss_input for axis in axes):
+            wide = _core.where(places < 0, 0, wide)
         total = _core.zeros(math.prod(shape), wide.dtype, device=grad.device)
         _core.add_at(total, first + places, wide)
         return [cast(total, grad.dtype).reshape(shape)]
