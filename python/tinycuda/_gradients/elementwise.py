@@ -37,12 +37,13 @@ def _over(g: Tensor, divisor: Tensor) -> Tensor:
     return tc.where((g == 0) & tc.isnan(divisor), 0, g / divisor)
 
 
-def _power_base(g: Tensor, a: Tensor, b: Any) -> Tensor:
-    if type(b) is Tensor:
+def _power_base(g: Tensor, a: Tensor, b: Tensor | float) -> Tensor:
+    if isinstance(b, Tensor):
         return tc.where((b == 0) | (g == 0) & (b >= 1), 0, g * b * a ** (b - 1))
     if b == 0:
         return tc.zeros_like(g)
-    a = _where_used(g, a) if b >= 1 else a
+    if b >= 1:
+        a = tc.where(g == 0, 0, a)
     return g * b * (a * a if b == 3 else a ** (b - 1))
 
 

@@ -77,7 +77,8 @@ def scatter(name: str, op: str, x: Tensor, key: Any, axis: int | None, values: T
         key = _key(entries, axis, g.shape, g.device)
         chosen = g[key] if wanted[0] else None
         if op == "cast":
-            g[key] = 0
+            # With a mask, a number would be written by a pass over all of g.
+            g[key] = tc.zeros((), g.dtype, device=g.device)
             if chosen is not None:
                 chosen = tc.where(_is_last_write(g, key, chosen.shape), chosen, 0)
         return [None if chosen is None else sum_to(chosen, shape)]

@@ -58,6 +58,7 @@ def statistic(
             return [g - zero_absorbing_product(tc.exp(saved), g.sum(axes, keepdims=True))]
         g = g.reshape(kept_shape)
         if name == "logsumexp":
+            g = tc.broadcast_to(g, saved.shape)  # so that its test fuses
             return [tc.where((saved == -math.inf) | (g == 0), 0, g * tc.softmax(saved, axes))]
         centred = saved - saved.mean(axes, keepdims=True)
         if name == "var":

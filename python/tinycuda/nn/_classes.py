@@ -66,7 +66,8 @@ def _label_losses(scores: Tensor, labels: Tensor, pull: Tensor, spread: Tensor |
         mass = pull if spread is None else pull + spread.sum()
         slope = mass * _core.exp(widened(scores) - top - rest)
         slope = _core.where(classes == labels, slope - pull, slope)
-        slope, grad = slope if spread is None else slope - spread, grad[..., None]
+        slope = slope if spread is None else slope - spread
+        grad = _core.broadcast_to(grad[..., None], slope.shape)  # so that its test fuses
         # An ignored row may hold anything, such as only -inf.
         return [cast(_core.where(grad == 0, 0, slope * grad), scores.dtype)]
 
