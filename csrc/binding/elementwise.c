@@ -156,11 +156,30 @@ static bool is_past_range(PyObject *bound, tc_dtype dtype, int end) {
            tcpy_read_scalar("clip", bound, &arg) && tc_arg_beyond(&arg, dtype) == end;
 }
 
+static bool is_traced_float(PyObject *x) {
+    return tcpy_is_tensor(x) && tcpy_may_be_traced(x) &&
+           tc_dtype_is(tcpy_tensor_get(x)->dtype, TC_KIND_FLOAT);
+}
+
+// For the gradient of clip, which is 1 at the bound. maximum and minimum would give a half.
+static PyObject *clip_with_one_infinite_bound(PyObject *x, PyObject *bound, bool is_min,
+                                              PyObject *out) {
+    PyObject *other = PyFloat_FromDouble(is_min ? INFINITY : -INFINITY);
+    if (!other) return NULL;
+    PyObject *operands[] = {x, is_min ? bound : other, is_min ? other : bound};
+    PyObject *result = tcpy_apply("clip", TC_OP_clip, operands, out);
+    Py_DECREF(other);
+    return result;
+}
+
 static PyObject *clip_tensor(PyObject *x, PyObject *min, PyObject *max, PyObject *out) {
     tc_dtype dtype = tcpy_tensor_get(x)->dtype;
     bool has_min = tcpy_is_given(min) && !is_past_range(min, dtype, -1);
     bool has_max = tcpy_is_given(max) && !is_past_range(max, dtype, 1);
     if (has_min && has_max) return tcpy_apply("clip", TC_OP_clip, (PyObject *[]){x, min, max}, out);
+    PyObject *bound = has_min ? min : max;
+    if ((has_min || has_max) && (is_traced_float(x) || is_traced_float(bound)))
+        return clip_with_one_infinite_bound(x, bound, has_min, out);
     if (has_max) return tcpy_apply("clip", TC_OP_minimum, (PyObject *[]){x, max}, out);
     return tcpy_apply("clip", TC_OP_maximum, (PyObject *[]){x, has_min ? min : x}, out);
 }

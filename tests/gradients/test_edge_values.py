@@ -73,6 +73,12 @@ def test_a_spread_of_zero_has_slope_zero(device):
     assert gradients(tc.nanstd, [2, NAN, 2], device=device) == [[0, 0, 0]]
 
 
+@pytest.mark.parametrize("order", [None, 0.5, 1, 3, INF])
+def test_the_norm_of_zeros_has_slope_zero(order, device):
+    (found,) = gradients(lambda x: tc.linalg.norm(x, order, 1), [[0, 0], [0, -1]], device=device)
+    assert found == [[0, 0], [0, -1]]
+
+
 def masked_entropy(x):
     logs = tc.log_softmax(x)
     return tc.where(x > -INF, tc.exp(logs) * logs, 0)
@@ -181,6 +187,8 @@ SETTINGS = {
     "nan_to_num": lambda x, c: tc.nan_to_num(tc.where(x > 0, NAN, x), nan=c[0]),
     "diff": lambda x, c: tc.diff(x, prepend=c[0], append=c[1]),
     "full_like": lambda x, c: tc.full_like(x, c[0]) * x,
+    "normal": lambda x, c: tc.random.default_rng(0).normal(c[0], c[1] + 3, 2, device=x.device),
+    "uniform": lambda x, c: tc.random.default_rng(0).uniform(c[0], c[1] + 5, 2, device=x.device),
     "quantile": lambda x, c: tc.quantile(x, tc.sigmoid(c)),
 }
 

@@ -8,6 +8,7 @@ from tinycuda import _core
 from tinycuda._arguments import read_tensor
 from tinycuda._composing import axes_of, cast, inexact_dtype, kind
 from tinycuda._core import Tensor
+from tinycuda._tracing import flat_at_zero
 from tinycuda._typing import Axes, Operand
 from tinycuda.linalg._decompositions import singular_spectrum
 
@@ -26,7 +27,7 @@ def _of_vectors(name: str, x: Tensor, order: Any, axes: tuple[int, ...]) -> Tens
         raise ValueError(f"{name}: {order!r} is no order of a vector's norm")
     power = float(order)
     if power == 2:
-        return _core.sqrt(squared_magnitude(x).sum(axes, keepdims=True))
+        return _core.sqrt(flat_at_zero(squared_magnitude(x).sum(axes, keepdims=True)))
     sizes = abs(x)
     if power == 0:
         return cast((sizes != 0).sum(axes, keepdims=True), sizes.dtype)
@@ -34,7 +35,7 @@ def _of_vectors(name: str, x: Tensor, order: Any, axes: tuple[int, ...]) -> Tens
         return sizes.sum(axes, keepdims=True)
     if math.isinf(power):
         return _largest(sizes, axes) if power > 0 else sizes.min(axes, keepdims=True)
-    return (sizes**power).sum(axes, keepdims=True) ** (1 / power)
+    return flat_at_zero((flat_at_zero(sizes) ** power).sum(axes, keepdims=True)) ** (1 / power)
 
 
 def _of_matrices(name: str, x: Tensor, order: Any, axes: tuple[int, ...]) -> Tensor:

@@ -9,6 +9,7 @@ from tinycuda._arguments import read_integers, read_tensors
 from tinycuda._composing import check_real, kind
 from tinycuda._core import Device, Tensor
 from tinycuda._functions.manipulation import common_shape
+from tinycuda._tracing import is_traced
 from tinycuda._typing import DeviceLike, DTypeLike, Operand, Shape
 
 _ON_THE_HOST = np.empty(1)  # lists go where the array before them is
@@ -33,7 +34,7 @@ def read_parameter(name: str, value: Operand) -> Any:
         return value
     x = value if isinstance(value, Tensor) else read_tensors(name, _ON_THE_HOST, value)[1]
     check_real(name, x)
-    return x if x.ndim or x.is_cuda else x.item()
+    return x if x.ndim or x.is_cuda or is_traced(x) else x.item()
 
 
 def read_device(name: str, device: DeviceLike | None, *given: object) -> Device:
