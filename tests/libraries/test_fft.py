@@ -6,6 +6,7 @@ from support.checking import Expected, check
 from support.dtypes import BFLOAT16, FLOAT32, for_dtypes, named
 from support.matrices import complex_of, noise, real_of, wide
 from support.tolerances import ulps_for
+from tinycuda.fft import _passes
 
 REALS = named("float32", "float64")
 FROM_REAL = ("rfft", "ihfft", "rfftn", "rfft2")
@@ -70,6 +71,48 @@ def test_any_layout(device, name):
         lambda m: np.broadcast_to(m[0], (4, 9)),
     ):
         compare(name, view(a), view(x))
+
+
+@pytest.mark.parametrize("name", ["rfft", "irfft", "hfft", "ihfft", "rfftn", "irfftn"])
+def test_odd_real_transforms_as_complex_ones(device, name, monkeypatch):
+    monkeypatch.setattr(_passes, "_may_mix_rows", lambda x, rank, length: length % 2 == 1)
+    a, x = signal(name, (2, 4, 5, 7), FLOAT32, device)
+    if name.endswith("n"):
+        for s, axes in [((4, 5, 7), (1, 2, 3)), ((6, 3), (3, 1)), ((2, 4, 5, 9), (0, 1, 2, 3))]:
+            compare(name, a, x, s, axes)
+    else:
+        for n, axis in [(3, -1), (7, -1), (39, 1)]:
+            compare(name, a, x, n, axis)
+    if name in ("rfft", "ihfft"):
+        assert not getattr(tc.fft, name)(x, 199)[..., 0].imag.any()
+
+
+def spoils_neighbours(name, lengths, dtype, device):
+    """Whether a batch's ordinary members go wrong beside ones with NaN, infinity or huge values."""
+    stored = (*lengths[:-1], lengths[-1] // 2 + 1) if name.startswith(("ir", "h")) else lengths
+    a = noise((9, *stored), dtype if name in (*FROM_REAL, "fft") else complex_of(dtype))
+    arguments = (lengths, range(-len(lengths), 0)) if name.endswith("n") else lengths
+    ordinary = [1, 2, 4, 6, 8]
+    wanted = getattr(np.fft, name)(wide(a[ordinary]), *arguments)
+    a[0], a[3], a[5], a[7] = np.nan, a[3] * 1e30, np.inf, np.nan
+    found = getattr(tc.fft, name)(tc.array(a, device=device), *arguments).numpy()
+    bound = 256 * np.finfo(dtype).eps * abs(wanted).max()
+    return not (abs(found[ordinary] - wanted).max() <= bound and np.isnan(found[[0, 7]]).any())
+
+
+@for_dtypes(REALS)
+def test_the_members_of_a_batch_stay_apart(device, dtype):
+    primes = [509, 1009, 4099, 10_007]
+    lengths = [*range(1, 261), *primes, *(2 * p for p in primes), 4 * 199, 1000, 2187, 4096]
+    few = [2, 3, 34, 39, 64, 78, 199, 398]
+    planes = [(4, 39), (39, 4), (39, 78), (199, 6), (3, 199), (2, 398), (3, 5, 51), (51, 3, 34)]
+    cases = [
+        *((name, (n,)) for name in ("rfft", "irfft") for n in lengths),
+        *((name, (n,)) for name in ("hfft", "ihfft", "fft") for n in few),
+        *((name, shape) for name in ("rfftn", "irfftn") for shape in planes),
+    ]
+    spoiled = [case for case in cases if spoils_neighbours(*case, dtype, device)]
+    assert not spoiled, f"{len(spoiled)} of {len(cases)}: {spoiled}"
 
 
 def test_dtypes(device):

@@ -4,6 +4,8 @@ That is over the last one to three axes, each of two points or more. A real tran
 its last axis.
 """
 
+import math
+
 import numpy as np
 
 from tinycuda import _core
@@ -28,6 +30,12 @@ def _run_in_numpy(x: Tensor, out: Tensor, rank: int, inverse: bool) -> None:
             np.fft.fftn(values, axes=axes, out=results)
 
 
+def _mirrored(x: Tensor, rank: int) -> Tensor:
+    """The conjugates at the opposite frequencies, along the transformed axes before the last."""
+    others = range(-rank, -1)
+    return (roll(_core.flip(x, others), 1, others) if others else x).conj()
+
+
 def _hermitian_copy(x: Tensor, rank: int, length: int) -> Tensor:
     """NumPy ignores the part of a spectrum that no real signal has. cuFFT must not see it.
 
@@ -38,12 +46,32 @@ def _hermitian_copy(x: Tensor, rank: int, length: int) -> Tensor:
     if rank == 1:
         planes.imag = 0
     else:
-        others = range(-rank, -1)
-        planes[...] = planes * 0.5 + roll(_core.flip(planes, others), 1, others).conj() * 0.5
+        planes[...] = planes * 0.5 + _mirrored(planes, rank) * 0.5
     return copy
 
 
+def _may_mix_rows(x: Tensor, rank: int, real_length: int) -> bool:
+    """cuFFT may pack two real rows of odd length into one complex row.
+
+    Each would then get the other's NaN, and its rounding errors.
+    """
+    return real_length % 2 == 1 and x.is_cuda and math.prod(x.shape[:-rank]) > 1
+
+
+def _through_complex(x: Tensor, rank: int, inverse: bool, odd_length: int) -> Tensor:
+    if inverse:
+        half = _hermitian_copy(x, rank, odd_length)
+        whole = _core.concat([half, _mirrored(half[..., :0:-1], rank)], axis=-1)
+        return _last_axes(whole, rank, inverse, 0).real.copy()
+    whole = _last_axes(x.astype(complex_dtype(x.dtype)), rank, inverse, 0)
+    half = whole[..., : odd_length // 2 + 1].copy()
+    half[(..., *[slice(1)] * rank)].imag = 0  # the sum, which is exactly real
+    return half
+
+
 def _last_axes(x: Tensor, rank: int, inverse: bool, real_length: int) -> Tensor:
+    if _may_mix_rows(x, rank, real_length):
+        return _through_complex(x, rank, inverse, real_length)
     shape, dtype = x.shape, x.dtype
     if real_length and inverse:
         x = _hermitian_copy(x, rank, real_length)
