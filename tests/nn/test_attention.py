@@ -22,8 +22,8 @@ from tinycuda.nn import _engines, scaled_dot_product_attention as attend
 FLASH = {
     "plain": ((2, 3, 40, 32), (2, 3, 70, 32), (2, 3, 70, 32), None, {"scale": 0.1}),
     "causal": ((2, 2, 130, 64), (2, 2, 130, 64), (2, 2, 130, 64), None, {"is_causal": True}),
-    "bool": ((2, 2, 24, 64), (2, 2, 256, 64), (2, 2, 256, 64), bool, {}),
     "additive": ((1, 2, 24, 64), (1, 2, 40, 64), (1, 2, 40, 64), float, {}),
+    "bool": ((2, 2, 24, 64), (2, 2, 256, 64), (2, 2, 256, 64), bool, {}),
     "grouped": (
         *((2, 4, 20, 64), (2, 2, 36, 64), (2, 2, 36, 64), None),
         {"enable_gqa": True, "is_causal": True},
@@ -131,7 +131,7 @@ def test_half_types_forward_and_backward(device, case, dtype, path):
 
 
 @for_dtypes(HALVES)
-@pytest.mark.parametrize(("keys", "size"), [(1, 8), (1024, 64), (1100, 80), (77, 256), (5000, 16)])
+@pytest.mark.parametrize(("keys", "size"), [(1, 8), (1024, 64), (1100, 80), (77, 256), (5000, 128)])
 def test_one_query_against_a_cache(device, dtype, keys, size):
     rng = np.random.default_rng(0)
     q, k, v = (values(rng, (2, *shape, size), dtype) for shape in [(6, 1), (3, keys), (2, keys)])
@@ -148,6 +148,13 @@ def test_one_query_against_a_cache(device, dtype, keys, size):
             out = attend(*inputs, given, enable_gqa=True)
         assert device == "cpu" or names == ["decoding attention"]
         assert_attended(out, q, k, v, mask, enable_gqa=True)
+
+
+@pytest.mark.parametrize("is_causal", [False, True])
+def test_one_query_never_reaches_cudnn(gpu, is_causal):
+    q, k = (tc.ones((1, 2, tokens, 64), FLOAT16, device=gpu) for tokens in (1, 128))
+    with _engines.force("cudnn"), pytest.raises(NotImplementedError, match="only one token"):
+        attend(q, k, k, is_causal=is_causal)
 
 
 def test_packed_projections_need_no_copy(gpu):

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 _NAME = "scaled_dot_product_attention"
 _TOKENS_FIRST = (0, 2, 1, 3)  # so that joining the heads again is a view
-_DECODING_ELEMENTS = 1 << 19  # of a head's keys: one block of cuda/decoding.cu reads them all
+_MAX_DECODING_KEYS = 1 << 30  # cuda/decoding.cu counts them in an int
+_KEY_TILE = 128  # the most keys that cuDNN's backward kernels take at a time
+_LARGE_BIAS = 1024  # from here on, adding it in float32 costs a score digits that float16 shows
 _MAX_HEAD_SIZE, _MAX_GRID = 256, 65535
 
 _Shape = tuple[int, ...]
@@ -57,6 +59,16 @@ def _gather(grad: Tensor, x: Tensor) -> Tensor:
         grad = grad.reshape(*batch, x.shape[-3], heads // x.shape[-3], tokens, size).sum(-3)
     axes = tuple(axis for axis in range(x.ndim) if x.shape[axis] != grad.shape[axis])
     return cast(grad.sum(axes, keepdims=True) if axes else grad, x.dtype)
+
+
+def _with_more_tokens(x: Tensor, count: int) -> Tensor:
+    """The new ones are zeros."""
+    if not count:
+        return x
+    batch, heads, tokens, size = x.shape
+    longer = _engines.empty(x, (batch, heads, tokens + count, size), _TOKENS_FIRST)
+    longer[:, :, :tokens], longer[:, :, tokens:] = x, 0
+    return longer
 
 
 @functools.lru_cache(256)
@@ -145,12 +157,12 @@ class _Attention(NamedTuple):
         )
 
     def decoded(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor | None:
-        """In one kernel, for a single query against keys that are not too many."""
+        """In one kernel, for a single query."""
         if not (
             q.shape[2] == 1
             and self._suits_kernels(q, k, v)
             and k.shape[3] == v.shape[3]
-            and k.shape[2] * k.shape[3] <= _DECODING_ELEMENTS
+            and k.shape[2] <= _MAX_DECODING_KEYS
             and not self.is_causal
             and (mask is None or mask.dtype == bool)
         ):
@@ -161,18 +173,19 @@ class _Attention(NamedTuple):
         _engines.run("decoding attention", (q, k, v, mask), (out,), scale=self.scale)
         return out
 
-    def suits_cudnn(
-        self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, is_traced: bool
-    ) -> bool:
+    def suits_cudnn(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> bool:
         queries, keys = q.shape[-2], k.shape[-2]
         if not self._suits_kernels(q, k, v) or max(q.shape[:2]) > _MAX_GRID or self.scale <= 0:
             reason = "it takes half types, one batch axis, heads of 8n elements, and no dropout"
-        elif keys == 1 or (queries == 1 and (self.is_causal or is_traced)):
+        elif 1 in (queries, keys):
+            # For one query, cuDNN 9.19 to 9.25 silently corrupts results on SM 10 and 11.
             reason = "there is only one token"
         elif mask is not None and (mask.dtype not in (bool, q.dtype) or _tracing.is_traced(mask)):
             reason = "the mask is wider than the query, or needs a gradient"
-        elif mask is not None and (keys % 8 or (is_traced and keys % 128 == 64)):
-            # At the second, cuDNN 9.19 can give the query a gradient of NaN.
+        elif mask is not None and mask.dtype not in (bool, np.float16):
+            # It keeps a row's maximum and log-sum in one float32, which a huge mask swamps.
+            reason = "a bfloat16 mask may hold numbers too large for its softmax"
+        elif mask is not None and keys % 8:
             reason = f"a mask of {keys} keys does not suit its tiles"
         elif not _has_cudnn():
             reason = "it is not installed"
@@ -180,17 +193,29 @@ class _Attention(NamedTuple):
             return True
         return _engines.decline(reason)
 
-    def _bias(self, q: Tensor, k: Tensor, mask: Tensor | None) -> tuple[Tensor | None, ...]:
-        """The mask as cuDNN adds it, and the rows that see a key. The others run unmasked."""
-        if mask is None:
+    def _bias(
+        self, q: Tensor, k: Tensor, mask: Tensor | None, padding: int = 0
+    ) -> tuple[Tensor | None, Tensor | None]:
+        """The mask as cuDNN adds it, and the rows that see a key. The others run unmasked.
+
+        It also hides `padding` more keys after those of k.
+        """
+        if mask is None and not padding:
             return None, None
-        bias = _engines.empty(q, (*mask.shape[:2], q.shape[2], k.shape[2]), range(4))
-        if mask.dtype == bool:
+        batch, keys, sees = (1, 1) if mask is None else mask.shape[:2], k.shape[2], None
+        bias = _engines.empty(q, (*batch, q.shape[2], keys + padding), range(4))
+        if mask is None:
+            bias[..., :keys] = 0
+        elif mask.dtype == bool:
             sees = mask.any(-1, keepdims=True)
-            bias[...] = _core.where(mask | ~sees, 0.0, -math.inf)
+            bias[..., :keys] = _core.where(mask | ~sees, 0.0, -math.inf)
         else:
-            sees = (mask != -math.inf).any(-1, keepdims=True)
-            bias[...] = _core.where(sees, mask, 0)
+            # A softmax ignores a row's offset, and numbers near a large peak subtract exactly.
+            peak = mask.max(-1, keepdims=True)
+            sees, offset = peak != -math.inf, _core.where(abs(peak) >= _LARGE_BIAS, peak, 0)
+            bias[..., :keys] = _core.where(sees, mask - offset, 0)
+        if padding:
+            bias[..., keys:] = -math.inf
         return bias, sees
 
     def flash(
@@ -215,12 +240,19 @@ class _Attention(NamedTuple):
         out: Tensor,
         totals: Tensor,
     ) -> _Gradients:
-        bias, sees = self._bias(q, k, mask)
+        # cuDNN may give a score of 0 to the keys that fill up its last tile. Their weight then
+        # overflows where all real scores are very negative, so we fill the tile, and mask them.
+        keys = k.shape[2]
+        padding = 0 if self.is_causal and q.shape[2] <= keys else -keys % _KEY_TILE
+        bias, sees = self._bias(q, k, mask, padding)
         if sees is not None:
             grad = _core.where(sees, grad, 0)
-        grads = tuple(_engines.empty(x, x.shape, _TOKENS_FIRST) for x in (q, k, v))
-        if self._run("attention grad", (q, k, v, bias, out, grad, totals), grads):
-            return [*(x if wanted[i] else None for i, x in enumerate(grads)), None]
+        qkv = q, _with_more_tokens(k, padding), _with_more_tokens(v, padding)
+        dq, dk, dv = (_engines.empty(x, x.shape, _TOKENS_FIRST) for x in qkv)
+        if self._run("attention grad", (*qkv, bias, out, grad, totals), (dq, dk, dv)):
+            if padding:
+                dk, dv = dk[:, :, :keys], dv[:, :, :keys]
+            return [*(x if wanted[i] else None for i, x in enumerate((dq, dk, dv))), None]
         return self._composed_grad(grad, wanted, q, k, v, mask, None)
 
     def _run(
@@ -323,7 +355,7 @@ def scaled_dot_product_attention(
     if on_gpu and not is_traced and _engines.forced.get() is None:
         out = call.decoded(q, k, v, mask)
     if out is None:
-        use_cudnn = on_gpu and call.suits_cudnn(q, k, v, mask, is_traced)
+        use_cudnn = on_gpu and call.suits_cudnn(q, k, v, mask)
 
         def forward() -> tuple[Tensor, Sequence[Tensor | None], _tracing.Backward]:
             done = call.flash(q, k, v, mask, is_traced) if use_cudnn else None
