@@ -171,7 +171,9 @@ struct Thread {
             offset += index * array.strides[axis];
         }
         element = array.data + (int64_t)offset;
-        strayed |= !inside;
+        // Not |=, which goes through ints. When ptxas 13.0 to 13.2 turns those back into
+        // predicates in a loop that it has unrolled, it can drop a negation.
+        strayed = strayed || !inside;
         return inside;
     }
 };

@@ -13,7 +13,7 @@ from support.checking import check
 from support.dtypes import ALL
 from tinycuda._kernels.statements import Program
 from tinycuda._kernels.to_cuda import to_cuda
-from tinycuda._kernels.typesystem import FLOAT32, INT, Array
+from tinycuda._kernels.typesystem import FLOAT32, INT, INT64, Array, Number
 
 SCALE = 2.0
 
@@ -321,6 +321,53 @@ def test_the_compiled_kernel_has_pythons_lines_and_a_lean_loop():
     assert {inspect.getsourcelines(halvings)[1] + k for k in (2, 3, 4, 6)} <= lines
     loop = re.search(r"(?s)(\$L\w+):[^:]*?bra\s+\1;", re.sub(r"\.loc.*", "", ptx))[0]
     assert "mul.rn.f32" in loop and not re.search(r"\.[bsuf](16|64)|fma", loop), loop
+
+
+def short_loop_in_a_loop():
+    """ptxas unrolls the inner loop, and then merges the range checks of both."""
+
+    @tc.kernel
+    def exchange(out, real, a, x, first):
+        i = tc.index()
+        kept, u = int(a[i]), x[i]
+        for _ in range(first - 2, first + 2):
+            count = 2**31 - 4
+            while count < 2**31 - 1:
+                count += 1
+                kept = len(a)
+                u = x[i] % 1.5 % 1.25 % 8.0
+            out[i, 0], kept = kept, int(out[i, 0])
+        if i == first:
+            for _ in range(5, -3, -3):
+                kept = len(x) % (kept | 1)
+            if not round(0.5):  # folded too late for the loops above to go
+                u = kept % 64 / (abs(x[i]) + 1) % 8.0
+        else:
+            u = max(x[i], 0.5) % 8.0
+        real[i] = u
+
+    return exchange
+
+
+def test_range_checks_in_nested_loops_raise_only_when_they_should(engine):
+    exchange, x = short_loop_in_a_loop(), np.arange(12) / 8
+    inputs = engine.zeros(12, np.int64), engine.tensor(x), 5 - 2**31
+    out, real = engine.zeros((12, 2), np.int64), engine.zeros(12)
+    exchange[12](out, real, *inputs)
+    assert out.tolist() == [[12, 0]] * 12 and real.tolist() == np.maximum(x, 0.5).tolist()
+    with pytest.raises(IndexError):
+        exchange[12](out[:11], real, *inputs)
+        real.tolist()
+
+
+@pytest.mark.nvrtc
+def test_range_checks_are_joined_as_predicates():
+    """Joined as integers, they meet a fault of ptxas that reports an index in range as outside."""
+    vector = Array(Number(np.dtype(np.float64)), 1)
+    types = (Array(INT64, 2), vector, Array(INT64, 1), vector, INT)
+    function = Program(1).check(short_loop_in_a_loop()._source, types)
+    ptx = tc.cuda.compile(to_cuda(function, 1, frozenset(["first"])), ("--minimal",), arch=90).ptx
+    assert "or.pred" in ptx and not re.search(r"\bor\.b(16|32)", ptx)
 
 
 def test_a_launch_neither_waits_nor_copies_nor_compiles_again(gpu):
