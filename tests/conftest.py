@@ -6,6 +6,9 @@ import tempfile
 
 import pytest
 
+# Before NumPy reads it. With a worker on each core, BLAS's own threads would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import tinycuda as tc
 from tinycuda import _core
 
