@@ -45,11 +45,6 @@ const void *tc_update_kernel_for(tc_op op, tc_dtype dtype);
 // Adds within shared memory first, and takes any number of blocks. NULL if the dtype has none.
 const void *tc_tally_kernel_for(tc_dtype dtype);
 
-// Writes the positions of the first `count` true elements, or if `workspace` is NULL only its size.
-// Returns a cudaError_t.
-int tc_select_true(void *workspace, size_t *nbytes, const tc_b8 *mask, int64_t length,
-                   int64_t count, int64_t *positions);
-
 #ifdef __cplusplus
 }
 #endif

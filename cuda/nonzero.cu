@@ -5,7 +5,7 @@
 #include <thrust/iterator/discard_iterator.h>
 #include <thrust/iterator/tabulate_output_iterator.h>
 
-#include "cuda/indexing.h"
+#include "cuda/cub_algorithm.h"
 
 namespace tc {
 
@@ -19,10 +19,10 @@ struct WriteWithin {
 
 } // namespace tc
 
-int tc_select_true(void *workspace, size_t *nbytes, const tc_b8 *mask, int64_t length,
-                   int64_t count, int64_t *positions) {
+int tc_select_true(const void *arguments, void *workspace, size_t *nbytes, cudaStream_t stream) {
+    const auto &a = *static_cast<const tc_select_true_arguments *>(arguments);
     return cub::DeviceSelect::Flagged(
-        workspace, *nbytes, thrust::counting_iterator<int64_t>(0), mask,
-        thrust::make_tabulate_output_iterator(tc::WriteWithin{positions, count}),
-        thrust::make_discard_iterator(), length);
+        workspace, *nbytes, thrust::counting_iterator<int64_t>(0), a.mask,
+        thrust::make_tabulate_output_iterator(tc::WriteWithin{a.positions, a.count}),
+        thrust::make_discard_iterator(), a.length, stream);
 }

@@ -38,14 +38,6 @@ tc_sort_kernels tc_sort_kernels_for(int itemsize, bool with_positions);
 // int64_t *positions), with a thread for each query.
 const void *tc_search_kernel_for(int itemsize);
 
-struct CUstream_st;
-
-// Sorts unsigned keys, with their positions unless `sorted_positions` is NULL; or if `workspace` is
-// NULL only writes its size. Returns a cudaError_t.
-int tc_radix_sort(void *workspace, size_t *nbytes, int itemsize, int64_t length, const char *keys,
-                  char *sorted_keys, const int64_t *positions, int64_t *sorted_positions,
-                  struct CUstream_st *stream);
-
 #ifdef __cplusplus
 }
 #endif

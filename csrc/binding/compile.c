@@ -26,7 +26,7 @@ static bool read_strings(PyObject *tuple, tc_strings *out) {
 
 static PyObject *run(const tc_jit_request *request) {
     tc_jit_result result = {0};
-    tc_jit_configure();
+    if (!tcpy_ok(tc_jit_configure())) return NULL;
     PyThreadState *state = PyEval_SaveThread();
     tc_status status = tc_jit_compile(request, &result);
     PyEval_RestoreThread(state);
@@ -40,25 +40,20 @@ static PyObject *run(const tc_jit_request *request) {
     return bytes;
 }
 
-static PyObject *compile(TCPY_PARAMETERS) {
-    static const tcpy_signature signature = {"_compile",
-                                             8,
-                                             8,
-                                             8,
-                                             {"source", "filename", "options", "expressions",
-                                              "header_names", "header_texts", "with_code",
-                                              "cacheable"}};
-    PyObject *values[8] = {0};
+static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *source, *filename, *options, *expressions, *header_names, *header_texts;
+    int with_code, cacheable;
     tc_jit_request request = {0};
-    bool ok = tcpy_parse(&signature, TCPY_ARGUMENTS, values) &&
-              read_text(values[0], &request.source) && read_text(values[1], &request.filename) &&
-              read_strings(values[2], &request.options) &&
-              read_strings(values[3], &request.expressions) &&
-              read_strings(values[4], &request.header_names) &&
-              read_strings(values[5], &request.header_texts) &&
-              tcpy_read_flag(values[6], &request.with_cubin) &&
-              tcpy_read_flag(values[7], &request.cacheable);
-    request.with_ptx = request.with_cubin;
+    if (!PyArg_ParseTuple(args, "OOsOOOOpp", &source, &filename, &request.architecture, &options,
+                          &expressions, &header_names, &header_texts, &with_code, &cacheable))
+        return NULL;
+    bool ok = read_text(source, &request.source) && read_text(filename, &request.filename) &&
+              read_strings(options, &request.options) &&
+              read_strings(expressions, &request.expressions) &&
+              read_strings(header_names, &request.header_names) &&
+              read_strings(header_texts, &request.header_texts);
+    request.cacheable = cacheable;
+    request.with_ptx = request.with_cubin = with_code;
     PyObject *bytes = ok ? run(&request) : NULL;
     free((void *)request.header_texts.items);
     free((void *)request.header_names.items);
@@ -76,10 +71,8 @@ static PyObject *embeds(TCPY_PARAMETERS) {
 }
 
 tcpy_callable tcpy_compile_callables[] = {
-    TCPY_FUNCTION("_compile", compile,
-                  "source, filename, options, expressions, header_names, header_texts, with_code, "
-                  "cacheable, /",
-                  "Each expression's symbol and the PTX, ending in zero bytes, and the cubin."),
+    TCPY_PRIVATE("_compile", compile,
+                 "Each expression's symbol and the PTX, ending in zero bytes, and the cubin."),
     TCPY_FUNCTION("_embeds", embeds, "header, /", "Whether the extension holds this header."),
     {{0}, false},
 };

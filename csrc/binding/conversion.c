@@ -4,6 +4,7 @@
 #include "binding/dtypes.h"
 #include "binding/ndarray.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "binding/tracing.h"
 #include "core/transfer.h"
@@ -38,11 +39,13 @@ static PyObject *convert_tensor(const char *name, PyObject *tensor, tc_dtype dty
                             "%s: going from %s on %s to %s on %s needs a copy, but copy=False",
                             name, tc_dtypes[x->dtype].name, tc_tensor_device(x)->name,
                             tc_dtypes[dtype].name, device->name);
-    if (tc_may_be_traced(x) && device != tc_tensor_device(x))
-        return PyObject_CallMethod(tcpy_hook, "move", "OsO", tensor, device->name,
-                                   tcpy_descr_get(dtype));
-    tc_tensor result;
-    return tcpy_wrap_steal(move_and_cast(x, dtype, device, &result), &result);
+    tc_tensor converted;
+    PyObject *result =
+        tc_may_be_traced(x) && device != tc_tensor_device(x)
+            ? PyObject_CallMethod(tcpy_hook, "move", "OsO", tensor, device->name,
+                                  tcpy_descr_get(dtype))
+            : tcpy_wrap_steal(move_and_cast(x, dtype, device, &converted), &converted);
+    return tcpy_derive_steal(tensor, result);
 }
 
 // An array on a GPU stays there, and one on the host goes where a NumPy array would.
@@ -169,7 +172,8 @@ static PyObject *construct(const char *name, tc_copy_mode copy, TCPY_PARAMETERS)
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
         !tcpy_read_copy_mode(name, values[3], &copy))
         return NULL;
-    return read_and_convert(name, values[0], values[1], values[2], copy);
+    PyObject *result = read_and_convert(name, values[0], values[1], values[2], copy);
+    return tcpy_as_array_steal(result, result == values[0] && copy != TC_COPY_NEVER);
 }
 
 static PyObject *asarray(TCPY_PARAMETERS) {

@@ -3,6 +3,7 @@
 #include "binding/binary_function.h"
 #include "binding/device.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "binding/tracing.h"
 #include "core/promote.h"
@@ -12,7 +13,9 @@ static PyObject *run(const char *name, tc_op op, const tc_arg *args, PyObject *o
     tc_status status =
         out ? tc_apply_into(op, args, tcpy_tensor_get(out)) : tc_apply(op, args, &result);
     if (status != TC_OK) return tcpy_raise(tc_rename(status, tc_ops[op].name, name));
-    return out ? Py_NewRef(out) : tcpy_wrap_steal(status, &result);
+    if (out) return Py_NewRef(out);
+    PyObject *object = tcpy_wrap_steal(status, &result);
+    return op == TC_OP_where ? object : tcpy_mark_scalar(object); // NumPy's `where` is no ufunc
 }
 
 // For operands that need converting, or that say nothing of a device.
@@ -224,9 +227,9 @@ static PyObject *round_to_decimals(TCPY_PARAMETERS) {
 static PyObject *conj_method(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {"conj", 1, 1, 1, {"self"}};
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, (PyObject *[1]){0})) return NULL;
-    // Unlike the function, NumPy's method keeps a bool a bool.
-    if (tcpy_tensor_get(self)->dtype == TC_BOOL)
-        return tcpy_convert(signature.name, self, TC_BOOL, NULL, TC_COPY_ALWAYS);
+    // Unlike the function, NumPy's method keeps a bool a bool, and a real 0-d array an array.
+    if (!tc_dtype_is(tcpy_tensor_get(self)->dtype, TC_KIND_COMPLEX | TC_KIND_FLOAT8))
+        return tcpy_convert(signature.name, self, TC_DTYPE_NONE, NULL, TC_COPY_ALWAYS);
     return tcpy_apply(signature.name, TC_OP_conj, &self, NULL);
 }
 

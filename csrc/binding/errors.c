@@ -35,6 +35,7 @@ PyObject *tcpy_raise(tc_status status) {
     case TC_ERROR_AXIS: type = axis_error; break;
     case TC_ERROR_OVERFLOW: type = PyExc_OverflowError; break;
     case TC_ERROR_MEMORY: type = tcpy_out_of_memory_error; break;
+    case TC_ERROR_NO_KERNEL:
     case TC_ERROR_CUDA: type = tcpy_cuda_error; break;
     case TC_ERROR_BUFFER: type = PyExc_BufferError; break;
     case TC_ERROR_FORBIDDEN: type = PyExc_RuntimeError; break;

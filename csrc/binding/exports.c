@@ -3,6 +3,7 @@
 #include "binding/dlpack.h"
 #include "binding/dtypes.h"
 #include "binding/ndarray.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "core/capture.h"
 #include "core/trace.h"
@@ -27,7 +28,7 @@ static void finish_export(void *argument) {
     dlpack_export *export = argument;
     tc_storage *storage = export->tensor.storage;
     if (!export->is_on_default_stream || storage->device->streams != 1)
-        tc_device_await_others(storage->device);
+        storage->last_return = tc_device_note_return(storage->device);
     tc_storage_end_export(storage);
     tc_storage_release(storage);
     free(export);
@@ -195,6 +196,14 @@ static PyObject *describe_cuda_array(PyObject *Py_UNUSED(module), PyObject *tens
                          PyBool_FromLong(x->readonly), "stream", own_stream(tc_tensor_device(x)));
 }
 
+// Some who ask for plain bytes, such as np.ndarray(buffer=x), release the view at once and go on
+// using its address for as long as they hold the Tensor.
+static void lend_for_life(tcpy_tensor *object) {
+    if (object->has_lent_buffer || tc_tensor_numel(&object->tensor) == 0) return;
+    tc_storage_share_export(object->tensor.storage);
+    object->has_lent_buffer = true;
+}
+
 static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
     const tc_tensor *x = tcpy_tensor_get(self);
     view->obj = NULL;
@@ -209,8 +218,11 @@ static int get_buffer(PyObject *self, Py_buffer *view, int flags) {
         return -1;
     }
     // The view refers to this array, which keeps the memory exported.
-    PyObject *array = tcpy_ndarray_share(x);
+    PyObject *array = tcpy_is_scalar_tensor(self) && flags & PyBUF_FORMAT
+                          ? tcpy_ndarray_copy("a conversion to NumPy", x)
+                          : tcpy_ndarray_share(x);
     int result = array ? PyObject_GetBuffer(array, view, flags) : -1;
+    if (result == 0 && !(flags & PyBUF_FORMAT)) lend_for_life((tcpy_tensor *)self);
     Py_XDECREF(array);
     return result;
 }

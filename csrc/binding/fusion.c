@@ -34,7 +34,7 @@ static PyObject *wait_for_compiler(TCPY_PARAMETERS) {
         PyThreadState *state = PyEval_SaveThread();
         idle = tc_jit_wait(SIGNAL_CHECK_MILLISECONDS);
         PyEval_RestoreThread(state);
-        if (PyErr_CheckSignals() < 0) return NULL;
+        if (Py_MakePendingCalls() < 0) return NULL; // signals, and the compiler's warnings
     }
     Py_RETURN_NONE;
 }
@@ -81,7 +81,7 @@ static PyObject *build_cubin(TCPY_PARAMETERS) {
     if (!source) return NULL;
     char *cubin = NULL;
     size_t nbytes = 0;
-    tc_jit_configure();
+    if (!tcpy_ok(tc_jit_configure())) return NULL;
     PyThreadState *state = PyEval_SaveThread();
     tc_status status = tc_jit_build(source, (int)architecture, &cubin, &nbytes);
     PyEval_RestoreThread(state);

@@ -2,6 +2,7 @@
 #include "core/graph.h"
 #include "binding/arguments.h"
 #include "binding/device.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "core/capture.h"
 #include "core/matmul.h"
@@ -40,8 +41,8 @@ static PyObject *describe_layouts(PyObject *Py_UNUSED(module), PyObject *args) {
     int64_t *next = layouts ? (int64_t *)PyBytes_AsString(layouts) : NULL;
     for (int i = 0; layouts && i < tensors.count; i++) {
         const tc_tensor *x = tensors.items[i];
-        *next++ =
-            (tc_tensor_device(x)->index + 1) << 24 | x->dtype << 16 | x->ndim << 8 | x->readonly;
+        *next++ = (tc_tensor_device(x)->index + 1) << 24 | x->dtype << 16 | x->ndim << 8 |
+                  tcpy_is_scalar_tensor(PyTuple_GetItem(args, i)) << 1 | x->readonly;
         for (int axis = 0; axis < x->ndim; axis++) {
             *next++ = x->shape[axis];
             *next++ = x->shape[axis] > 1 ? x->strides[axis] : 0;
@@ -109,6 +110,7 @@ static PyObject *call_on_stand_ins(const tc_graph *graph, PyObject *call, PyObje
         tc_tensor shared;
         tc_tensor_share(tc_graph_stand_in_get(graph, i), &shared);
         PyObject *stand_in = tcpy_wrap_steal(TC_OK, &shared);
+        if (tcpy_is_scalar_tensor(PyTuple_GetItem(arguments, i))) tcpy_mark_scalar(stand_in);
         if (!stand_in || PyList_SetItem(parameters, i, stand_in) < 0) Py_CLEAR(parameters);
     }
     PyObject *results = parameters ? PyObject_CallFunctionObjArgs(call, parameters, NULL) : NULL;

@@ -49,50 +49,29 @@ static tc_status matmul(const tc_gemm *gemm) {
     return status;
 }
 
-// Turns the exception into a message, since this thread may never return to Python.
-static tc_status record_exception(const char *name) {
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    PyErr_NormalizeException(&type, &value, &traceback);
-    PyObject *text = PyObject_Str(value);
-    const char *reason = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;
-    tc_error_record("cannot load NVIDIA's %s library. Install it with `pip install "
-                    "'tinycuda[%s]'`, or set CUDA_HOME to a CUDA 13 toolkit that has it. %s",
-                    name, tc_library_extra(name), reason ? reason : "");
-    PyErr_Clear();
-    Py_XDECREF(text);
-    Py_XDECREF(traceback);
-    Py_XDECREF(value);
-    Py_XDECREF(type);
-    return TC_ERROR_CUDA;
-}
-
-static tc_status find_library(const char *name, char *path, size_t capacity) {
-    if (!Py_IsInitialized())
-        return tc_fail(TC_ERROR_CUDA, "cannot load NVIDIA's %s library while Python exits", name);
-    PyGILState_STATE state = PyGILState_Ensure();
-    tc_status status = TC_OK;
-    bool in_background = state == PyGILState_UNLOCKED;
-    PyObject *found = PyObject_CallMethod(
-        tcpy_host, in_background ? "find_library_in_background" : "find_library", "s", name);
-    const char *bytes = found ? PyBytes_AsString(found) : NULL;
-    if (!bytes) {
-        bool interrupted = !in_background && !PyErr_ExceptionMatches(PyExc_Exception);
-        status = interrupted ? TC_ERROR_HOST : record_exception(name);
-    } else if ((size_t)snprintf(path, capacity, "%s", bytes) >= capacity) {
-        status =
-            tc_fail(TC_ERROR_CUDA, "the path of NVIDIA's %s library is too long: %s", name, bytes);
+static tc_status library_paths(const char *file_name, char **out) {
+    PyObject *found = PyObject_CallMethod(tcpy_host, "library_paths", "s", file_name);
+    char *bytes = NULL;
+    Py_ssize_t length = 0;
+    tc_status status = TC_ERROR_HOST;
+    if (found && PyBytes_AsStringAndSize(found, &bytes, &length) == 0) {
+        *out = malloc((size_t)length + 1);
+        if (*out) memcpy(*out, bytes, (size_t)length + 1);
+        status = *out ? TC_OK : tc_fail(TC_ERROR_MEMORY, "out of host memory");
     }
     Py_XDECREF(found);
-    PyGILState_Release(state);
     return status;
 }
 
-static void warn(const char *message) {
-    if (!Py_IsInitialized()) return;
-    PyGILState_STATE state = PyGILState_Ensure();
+static int issue_warning(void *message) {
     if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s", message) < 0) PyErr_WriteUnraisable(NULL);
-    PyGILState_Release(state);
+    free(message);
+    return 0;
+}
+
+static void warn(const char *message) {
+    char *copy = strdup(message);
+    if (copy && Py_AddPendingCall(issue_warning, copy) < 0) free(copy);
 }
 
 void tcpy_host_init(void) {
@@ -100,7 +79,7 @@ void tcpy_host_init(void) {
     tc_host.resume = resume;
     tc_host.check_signals = check_signals;
     tc_host.matmul = matmul;
-    tc_host.find_library = find_library;
+    tc_host.library_paths = library_paths;
     tc_host.warn = warn;
 }
 

@@ -1,6 +1,7 @@
 // Subscripts, length and iteration.
 #include "binding/arguments.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/subscript.h"
 #include "binding/tensor.h"
 #include "binding/tracing.h"
@@ -74,13 +75,21 @@ static bool scatter_and_clear(const scattering *s, tc_status status, tc_selectio
     return ok;
 }
 
+static bool has_ellipsis(const tcpy_subscript *key) {
+    for (int i = 0; i < key->count; i++)
+        if (!key->arrays[i] && key->entries[i].kind == TC_INDEX_ELLIPSIS) return true;
+    return false;
+}
+
 static PyObject *get_subscript(PyObject *self, PyObject *object) {
     const tc_tensor *x = tcpy_tensor_get(self);
     tcpy_subscript key;
     if (!tcpy_subscript_init(&key, x, object)) return NULL;
-    // One element is a copy, like NumPy's scalar, so that `a[0], a[1] = a[1], a[0]` swaps.
-    bool is_element = key.nintegers == key.count && key.count == x->ndim;
-    if (!key.narrays) return select_view(x, key.count, key.entries, is_element || key.copies);
+    if (key.nintegers == key.count && key.count == x->ndim)
+        return tcpy_mark_scalar(select_view(x, key.count, key.entries, true));
+    if (!key.narrays)
+        return select_view(x, key.count, key.entries, key.copies || tcpy_is_scalar_tensor(self));
+    bool gives_array = has_ellipsis(&key);
     if (tc_may_be_traced(x)) {
         tcpy_subscript_clear(&key);
         return PyObject_CallMethod(tcpy_hook, "gather", "OOO", self, object, Py_None);
@@ -89,7 +98,8 @@ static PyObject *get_subscript(PyObject *self, PyObject *object) {
     tc_status status =
         tc_select(x, &(tc_subscript){key.count, key.entries, key.arrays}, &selection);
     tcpy_subscript_clear(&key);
-    return gather_and_clear(status, &selection);
+    PyObject *result = gather_and_clear(status, &selection);
+    return gives_array ? result : tcpy_mark_scalar(result);
 }
 
 // x[mask] = scalar as an elementwise operator, which fuses and need not wait for the mask's count.
@@ -163,8 +173,8 @@ static int set_subscript(PyObject *self, PyObject *object, PyObject *value) {
 
 static PyObject *get_item(PyObject *self, Py_ssize_t position) {
     const tc_tensor *x = tcpy_tensor_get(self);
-    return select_view(x, 1, &(tc_index){.kind = TC_INDEX_INTEGER, .start = position},
-                       x->ndim == 1);
+    tc_index entry = {.kind = TC_INDEX_INTEGER, .start = position};
+    return tcpy_mark_scalar(select_view(x, 1, &entry, x->ndim == 1));
 }
 
 static Py_ssize_t length(PyObject *self) {

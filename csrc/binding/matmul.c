@@ -2,6 +2,7 @@
 #include "core/matmul.h"
 #include "binding/arguments.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "binding/tracing.h"
 
@@ -11,7 +12,7 @@ static PyObject *multiply_tensors(PyObject *left, PyObject *right, PyObject *out
     const tc_tensor *a = tcpy_tensor_get(left), *b = tcpy_tensor_get(right);
     if (out) return tcpy_ok(tc_matmul_into(a, b, tcpy_tensor_get(out))) ? Py_NewRef(out) : NULL;
     tc_tensor result;
-    return tcpy_wrap_steal(tc_matmul(a, b, &result), &result);
+    return tcpy_mark_scalar(tcpy_wrap_steal(tc_matmul(a, b, &result), &result));
 }
 
 static PyObject *multiply(PyObject *left, PyObject *right, PyObject *out) {

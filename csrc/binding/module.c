@@ -23,6 +23,7 @@ static tcpy_callable *const callable_tables[] = {
     tcpy_reshape_callables,
     tcpy_routine_callables,
     tcpy_runtime_callables,
+    tcpy_scalar_callables,
     tcpy_ufunc_callables,
     tcpy_view_callables,
     tcpy_export_callables,

@@ -3,6 +3,7 @@
 #include "binding/device.h"
 #include "binding/dtypes.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "core/transfer.h"
 #include "gpu/devices.h"
@@ -25,7 +26,7 @@ static PyObject *move(const char *name, PyObject *tensor, tc_dtype dtype, tc_dev
     bool goes_on = false;
     if (!tcpy_read_flag(non_blocking, &goes_on)) return NULL;
     if (goes_on && device == tc_cpu && tc_tensor_device(x) != tc_cpu)
-        return copy_to_pinned(x, dtype, tc_tensor_device(x));
+        return tcpy_derive_steal(tensor, copy_to_pinned(x, dtype, tc_tensor_device(x)));
     return tcpy_convert(name, tensor, dtype, device, copy);
 }
 

@@ -31,11 +31,26 @@ static PyObject *share_array(PyArrayObject *array, tc_dtype dtype) {
     }
     int64_t low = 0, high = 0;
     if (tc_tensor_numel(&x) > 0) tc_tensor_span(&x, &low, &high);
-    x.offset = -low;
-    tc_status status = tc_storage_import(tc_cpu, PyArray_BYTES(array) + low, high - low,
-                                         release_array, array, &x.storage);
-    if (status == TC_OK) Py_INCREF((PyObject *)array);
+    Py_INCREF((PyObject *)array);
+    tc_status status =
+        tc_storage_import(tc_cpu, PyArray_BYTES(array) + low, high - low, tc_itemsize(dtype),
+                          release_array, array, &x.storage, &x.offset);
+    if (status != TC_OK) Py_DECREF((PyObject *)array);
+    x.offset -= low;
     return tcpy_wrap_steal(status, &x);
+}
+
+// After NumPy has failed: if it lacked memory, gives it the CPU pool's cache for a second try.
+static bool made_room(void) {
+    if (!PyErr_ExceptionMatches(PyExc_MemoryError)) return false;
+    PyErr_Clear();
+    tc_pool_trim(tc_cpu->pool);
+    return true;
+}
+
+static PyArrayObject *new_like(PyArrayObject *array, PyArray_Descr *descr) {
+    Py_INCREF((PyObject *)descr);
+    return (PyArrayObject *)PyArray_NewLikeArray(array, NPY_KEEPORDER, descr, 0);
 }
 
 PyObject *tcpy_tensor_from_ndarray(const char *name, PyArrayObject *array, tc_copy_mode copy) {
@@ -53,8 +68,8 @@ PyObject *tcpy_tensor_from_ndarray(const char *name, PyArrayObject *array, tc_co
 
     PyArray_Descr *descr = tcpy_descr_get(dtype);
     if (!descr) return NULL;
-    Py_INCREF((PyObject *)descr);
-    PyArrayObject *native = (PyArrayObject *)PyArray_NewLikeArray(array, NPY_KEEPORDER, descr, 0);
+    PyArrayObject *native = new_like(array, descr);
+    if (!native && made_room()) native = new_like(array, descr);
     PyObject *result =
         native && PyArray_CopyInto(native, array) == 0 ? share_array(native, dtype) : NULL;
     Py_XDECREF((PyObject *)native);
@@ -71,6 +86,7 @@ static PyObject *new_array(tc_dtype dtype, int ndim, const int64_t *shape, const
 
 PyObject *tcpy_ndarray_copy(const char *name, const tc_tensor *x) {
     PyObject *array = new_array(x->dtype, x->ndim, x->shape, NULL, NULL, 0);
+    if (!array && made_room()) array = new_array(x->dtype, x->ndim, x->shape, NULL, NULL, 0);
     if (array && !tcpy_ok(tc_read(name, x, PyArray_DATA((PyArrayObject *)array)))) Py_CLEAR(array);
     return array;
 }

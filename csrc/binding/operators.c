@@ -1,9 +1,11 @@
 // Python's operators on tensors, but for @.
 #include "binding/module.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 
 static inline PyObject *binary(tc_op op, PyObject *left, PyObject *right, PyObject *out) {
+    if (out && tcpy_is_scalar_tensor(out)) out = NULL;
     PyObject *other = tcpy_is_tensor(left) ? right : left;
     if (!tcpy_is_tensor(other) && tcpy_defers_to(other, out != NULL)) Py_RETURN_NOTIMPLEMENTED;
     return tcpy_apply(tc_ops[op].name, op, (PyObject *[]){left, right}, out);
@@ -57,7 +59,7 @@ static PyObject *same_answer_everywhere(const tc_tensor *x, bool answer) {
     PyObject *result =
         tcpy_wrap_steal(tc_tensor_new_like(x, tc_tensor_device(x), TC_BOOL, &answers), &answers);
     if (result && !tcpy_ok(tc_assign(tcpy_tensor_get(result), &value))) Py_CLEAR(result);
-    return result;
+    return tcpy_mark_scalar(result);
 }
 
 static PyObject *compare(PyObject *left, PyObject *right, int comparison) {

@@ -2,6 +2,7 @@
 #include "core/ordering.h"
 #include "binding/arguments.h"
 #include "binding/dtypes.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "binding/tracing.h"
 #include "core/elementwise.h"
@@ -51,7 +52,8 @@ static PyObject *search(TCPY_PARAMETERS) {
         return PyErr_Format(PyExc_ValueError, "%s: needs a sorted vector, not a tensor of shape %s",
                             name, tc_shape_text(sorted->ndim, sorted->shape).text);
     tc_tensor keys = tc_as_constant(sorted), wanted = tc_as_constant(queries);
-    return tcpy_wrap_steal(tc_searchsorted(&keys, &wanted, right, &result), &result);
+    return tcpy_mark_scalar(
+        tcpy_wrap_steal(tc_searchsorted(&keys, &wanted, right, &result), &result));
 }
 
 static PyObject *flatnonzero(TCPY_PARAMETERS) {

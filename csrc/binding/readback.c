@@ -3,6 +3,7 @@
 #include "binding/dtypes.h"
 #include "binding/ndarray.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "core/trace.h"
 #include "core/transfer.h"
@@ -82,6 +83,20 @@ static int to_bool(PyObject *self) {
     return truth;
 }
 
+static Py_hash_t hash(PyObject *self) {
+    if (!tcpy_is_scalar_tensor(self)) return PyObject_HashNotImplemented(self);
+    tc_tensor constant = tc_as_constant(tcpy_tensor_get(self));
+    PyObject *number = read_number("hash", &constant);
+    PyObject *is_number = number ? PyObject_RichCompare(number, number, Py_EQ) : NULL;
+    // Python hashes a NaN by its address, and `number` has a new one each time.
+    Py_hash_t result = !is_number             ? -1
+                       : is_number == Py_True ? PyObject_Hash(number)
+                                              : (Py_hash_t)((uintptr_t)self >> 4);
+    Py_XDECREF(is_number);
+    Py_XDECREF(number);
+    return result;
+}
+
 static PyObject *item(TCPY_PARAMETERS) {
     if (!parse_nothing("item", TCPY_ARGUMENTS)) return NULL;
     const tc_tensor *x = tcpy_tensor_get(self);
@@ -130,6 +145,7 @@ static PyObject *to_array(TCPY_PARAMETERS) {
         return PyErr_Format(PyExc_ValueError,
                             "__array__: NumPy needs a copy of a tensor on %s, but copy=False",
                             tc_tensor_device(x)->name);
+    if (tcpy_is_scalar_tensor(self) && copy == TC_COPY_IF_NEEDED) copy = TC_COPY_ALWAYS;
     PyObject *array = on_cpu && copy != TC_COPY_ALWAYS
                           ? tcpy_ndarray_share(x)
                           : tcpy_ndarray_copy("a conversion to NumPy", x);
@@ -156,11 +172,8 @@ static PyObject *forbid_sync(TCPY_PARAMETERS) {
 }
 
 const PyType_Slot tcpy_readback_slots[] = {
-    {Py_nb_bool, to_bool},
-    {Py_nb_int, to_int},
-    {Py_nb_index, to_index},
-    {Py_nb_float, to_float},
-    {0},
+    {Py_nb_bool, to_bool},   {Py_nb_int, to_int}, {Py_nb_index, to_index},
+    {Py_nb_float, to_float}, {Py_tp_hash, hash},  {0},
 };
 
 tcpy_callable tcpy_readback_callables[] = {

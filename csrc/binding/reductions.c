@@ -2,6 +2,7 @@
 #include "binding/arguments.h"
 #include "binding/dtypes.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "binding/tracing.h"
 #include "core/reduce.h"
@@ -85,8 +86,7 @@ static bool read_options(const reduction *r, const tc_tensor *x, PyObject **valu
         tc_dtype wanted = tcpy_tensor_get(o->out)->dtype;
         tc_dtype wide = tc_dtype_promote(wanted, x->dtype);
         // Integers never accumulate as such into a float, since they could wrap.
-        if (tc_dtype_is(wanted, TC_CLASS_INEXACT) &&
-            (wide == wanted || tc_dtype_is(x->dtype, TC_CLASS_INTEGER)))
+        if (tc_dtype_is(wanted, TC_CLASS_INEXACT) && (wide != x->dtype || wide == wanted))
             o->dtype = wide;
     }
     return true;
@@ -133,7 +133,7 @@ static PyObject *reduce_tensor(const reduction *r, PyObject *object, PyObject **
     if (tc_may_be_traced(x) && r->family >= VARIANCE) return trace(r, object, &o);
     tc_tensor result;
     tc_status status = compute(r, x, &o, &result);
-    if (status != TC_OK || !o.out) return tcpy_wrap_steal(status, &result);
+    if (status != TC_OK || !o.out) return tcpy_mark_scalar(tcpy_wrap_steal(status, &result));
     bool ok = tcpy_ok(store(r->signature.name, &result, tcpy_tensor_get(o.out)));
     tc_tensor_clear(&result);
     return ok ? Py_NewRef(o.out) : NULL;

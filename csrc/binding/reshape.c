@@ -3,6 +3,7 @@
 #include "binding/device.h"
 #include "binding/dtypes.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 #include "binding/tracing.h"
 #include "core/assemble.h"
@@ -51,7 +52,8 @@ static PyObject *reshaped(const char *name, PyObject *object, const tcpy_integer
     char order = 'C';
     if (!read_order(name, x, order_object, "CFA", &order)) return NULL;
     tc_tensor result;
-    return tcpy_wrap_steal(reshape_in_order(x, shape, order, copy, &result), &result);
+    PyObject *view = tcpy_wrap_steal(reshape_in_order(x, shape, order, copy, &result), &result);
+    return copy == TC_COPY_NEVER ? view : tcpy_derive_steal(object, view);
 }
 
 static PyObject *reshape(TCPY_PARAMETERS) {
@@ -92,7 +94,7 @@ static PyObject *call_with_order(const char *name, order_function function, char
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values)) return NULL;
     PyObject *x = tcpy_as_tensor(name, values[0], NULL);
     PyObject *result = x && read_order(name, tcpy_tensor_get(x), values[1], "CFAK", &order)
-                           ? function(tcpy_tensor_get(x), order)
+                           ? tcpy_derive_steal(x, function(tcpy_tensor_get(x), order))
                            : NULL;
     Py_XDECREF(x);
     return result;
@@ -137,7 +139,8 @@ static PyObject *ravel(TCPY_PARAMETERS) {
 }
 
 static PyObject *copy(TCPY_PARAMETERS) {
-    return call_with_order("copy", copy_in_order, tcpy_is_tensor(self) ? 'C' : 'K', TCPY_ARGUMENTS);
+    if (tcpy_is_tensor(self)) return call_with_order("copy", copy_in_order, 'C', TCPY_ARGUMENTS);
+    return tcpy_as_array_steal(call_with_order("copy", copy_in_order, 'K', TCPY_ARGUMENTS), false);
 }
 
 static PyObject *ascontiguousarray(TCPY_PARAMETERS) {

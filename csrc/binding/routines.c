@@ -167,7 +167,9 @@ static PyObject *open_library(TCPY_PARAMETERS) {
     PyObject *value = NULL;
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, &value)) return NULL;
     const char *name = PyUnicode_AsUTF8AndSize(value, NULL);
-    return name ? finish(tc_gpu_open_library(name)) : NULL;
+    const char *path = NULL;
+    if (!name || !tcpy_ok(tc_gpu_open_library(name, &path))) return NULL;
+    return PyUnicode_DecodeFSDefault(path);
 }
 
 tcpy_callable tcpy_routine_callables[] = {

@@ -2,7 +2,7 @@
 
 #include "binding/arguments.h"
 #include "binding/operands.h"
-#include "binding/tensor.h"
+#include "binding/scalars.h"
 
 static bool refuse_entry(PyObject *object) {
     PyObject *type_name = PyType_GetName(Py_TYPE(object));
@@ -68,7 +68,7 @@ static bool add_entry(tcpy_subscript *key, const tc_tensor *x, PyObject *object)
                            tcpy_is_list_or_tuple(object) || PyRange_Check(object))
             return add_array(key, object);
         if (!PyIndex_Check(object)) return refuse_entry(object);
-        key->copies |= is_array;
+        key->copies |= is_array && !tcpy_is_scalar_tensor(object);
     }
     key->nintegers++;
     *entry = (tc_index){TC_INDEX_INTEGER, PyNumber_AsSsize_t(object, PyExc_IndexError), 0, 0};

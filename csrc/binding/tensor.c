@@ -7,6 +7,7 @@
 #include "binding/device.h"
 #include "binding/dtypes.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "core/dims.h"
 #include "core/poison.h"
 
@@ -25,6 +26,7 @@ PyObject *tcpy_wrap_steal(tc_status status, tc_tensor *result) {
         return PyErr_NoMemory();
     }
     object->weak_references = NULL;
+    object->is_scalar = object->has_lent_buffer = false;
     // Not by assignment, which would copy the room for all the unused dimensions too.
     memcpy(&object->tensor, result, offsetof(tc_tensor, shape));
     tc_dims_copy(object->tensor.shape, result->shape, result->ndim);
@@ -35,6 +37,7 @@ PyObject *tcpy_wrap_steal(tc_status status, tc_tensor *result) {
 static void tensor_dealloc(PyObject *self) {
     tcpy_tensor *object = (tcpy_tensor *)self;
     if (object->weak_references) PyObject_ClearWeakRefs(self);
+    if (object->has_lent_buffer) tc_storage_end_export(object->tensor.storage);
     tc_tensor_clear(&object->tensor);
     if (TC_RECYCLES_RECORDS && nspares < MAX_SPARES)
         spares[nspares++] = object;
@@ -107,13 +110,14 @@ static PyObject *get_is_cuda(PyObject *self, void *Py_UNUSED(closure)) {
 
 static PyObject *get_transpose(PyObject *self, void *Py_UNUSED(closure)) {
     tc_tensor result;
-    return tcpy_wrap_steal(tcpy_reverse_axes(tcpy_tensor_get(self), &result), &result);
+    return tcpy_derive_steal(
+        self, tcpy_wrap_steal(tcpy_reverse_axes(tcpy_tensor_get(self), &result), &result));
 }
 
 typedef PyObject *(*view_function)(PyObject *x);
 
 static PyObject *get_view(PyObject *self, void *function) {
-    return ((view_function)function)(self);
+    return tcpy_derive_steal(self, ((view_function)function)(self));
 }
 
 static int set_view(PyObject *self, PyObject *value, void *function) {
@@ -121,7 +125,7 @@ static int set_view(PyObject *self, PyObject *value, void *function) {
         PyErr_SetString(PyExc_AttributeError, "cannot delete a part of a tensor");
         return -1;
     }
-    PyObject *view = get_view(self, function);
+    PyObject *view = ((view_function)function)(self);
     bool ok = view && tcpy_assign("assignment", tcpy_tensor_get(view), value);
     Py_XDECREF(view);
     return ok ? 0 : -1;
@@ -154,7 +158,6 @@ const PyType_Slot tcpy_tensor_slots[] = {
                 "Make one with asarray, tensor or a creation function such as zeros."},
     {Py_tp_new, tensor_new},
     {Py_tp_dealloc, tensor_dealloc},
-    {Py_tp_hash, PyObject_HashNotImplemented},
     {Py_tp_getset, attributes},
     {Py_tp_members, members},
     {0},

@@ -7,6 +7,8 @@
 typedef struct {
     PyObject base;
     PyObject *weak_references;
+    bool is_scalar;       // see binding/scalars.h
+    bool has_lent_buffer; // and so holds an export of its storage
     tc_tensor tensor;
 } tcpy_tensor;
 

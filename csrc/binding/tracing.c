@@ -1,6 +1,7 @@
 #include "binding/tracing.h"
 
 #include "binding/module.h"
+#include "binding/scalars.h"
 #include "core/host.h"
 #include "core/node.h"
 
@@ -89,7 +90,8 @@ static PyObject *alias(PyObject *Py_UNUSED(module), PyObject *args) {
     tc_tensor_share(tcpy_tensor_get(object), &view);
     view.variable = variable;
     view.readonly |= !writable;
-    return tcpy_wrap_steal(TC_OK, &view);
+    PyObject *result = tcpy_wrap_steal(TC_OK, &view);
+    return tcpy_is_scalar_tensor(object) ? tcpy_mark_scalar(result) : result;
 }
 
 tcpy_callable tcpy_tracing_callables[] = {

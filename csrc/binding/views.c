@@ -2,6 +2,7 @@
 #include "binding/arguments.h"
 #include "binding/dtypes.h"
 #include "binding/operands.h"
+#include "binding/scalars.h"
 #include "binding/tensor.h"
 
 // Takes a Tensor, and the call's other arguments.
@@ -11,7 +12,7 @@ static PyObject *call(const tcpy_signature *signature, view_maker make, TCPY_PAR
     PyObject *values[3] = {0};
     if (!tcpy_parse(signature, TCPY_ARGUMENTS, values)) return NULL;
     PyObject *x = tcpy_as_tensor(signature->name, values[0], NULL);
-    PyObject *result = x ? make(signature->name, x, values + 1) : NULL;
+    PyObject *result = x ? tcpy_derive_steal(x, make(signature->name, x, values + 1)) : NULL;
     Py_XDECREF(x);
     return result;
 }
@@ -68,7 +69,7 @@ static PyObject *transpose(const char *name, PyObject *x, PyObject *const *value
 
 static PyObject *transpose_method(TCPY_PARAMETERS) {
     if (kwnames) return PyErr_Format(PyExc_TypeError, "transpose() takes no keyword arguments");
-    return permute_by("transpose", self, args, nargs);
+    return tcpy_derive_steal(self, permute_by("transpose", self, args, nargs));
 }
 
 PyObject *tcpy_matrix_transpose(PyObject *object) {
@@ -185,6 +186,7 @@ static PyObject *flip(const char *name, PyObject *object, PyObject *const *value
     const tc_tensor *x = tcpy_tensor_get(object);
     uint32_t mask;
     if (!tcpy_read_axes(name, values[0], x->ndim, &mask)) return NULL;
+    if (x->ndim == 0) return PyObject_CallMethod(object, "__getitem__", "(())"); // as in NumPy
     return indexed(x, x->ndim, mask, (tc_index){TC_INDEX_SLICE, INT64_MAX, INT64_MIN, -1});
 }
 

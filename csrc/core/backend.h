@@ -90,6 +90,8 @@ typedef struct {
     int64_t nbytes;
     void (*deleter)(void *owner);
     void *owner;
+    tc_usage used;        // by us
+    uint64_t last_return; // from a library that we lent it to in turn; see core/device.h
 } tc_loan;
 
 typedef struct tc_backend {
@@ -113,6 +115,8 @@ typedef struct tc_backend {
 
     // Optional. Operands as for `reduce`, of one float dtype, in a loop as TC_PROGRAM_ROWS has it.
     tc_status (*softmax)(tc_device *device, tc_softmax_kind kind, const tc_loop *loop);
+    // After TC_ERROR_NO_KERNEL the core tries smaller, dense products of wider floats, without
+    // bias.
     tc_status (*matmul)(tc_device *device, const tc_gemm *gemm);
     // Optional.
     tc_status (*scaled_matmul)(tc_device *device, const tc_scaled_gemm *work);
@@ -162,8 +166,9 @@ typedef struct tc_backend {
     // call these, with or without the host's lock. They neither flush nor wait.
     //
     // Our later work, on every stream, waits for all that anybody has given the device so far.
+    // This invalidates any library's capture, so no destructor may call it.
     void (*await_others)(tc_device *device);
-    // Under no core lock. Calls the deleter once the default stream's work so far is done: now,
+    // Under no core lock. Calls the deleter once all work on the memory is done: now,
     // or in a later call of either of these two.
     void (*hand_back)(tc_device *device, const tc_loan *loan);
     void (*hand_back_unused)(tc_device *device);

@@ -6,6 +6,7 @@
 #include "core/host.h"
 #include "core/node.h"
 #include "core/profile.h"
+#include "core/reexports.h"
 #include "core/stats.h"
 #include "core/waiting.h"
 
@@ -27,9 +28,11 @@ static void before_fork(void) {
     }
     tc_storage_lock_spares();
     tc_capture_lock();
+    tc_reexports_lock();
 }
 
 static void after_fork(void) {
+    tc_reexports_unlock();
     tc_capture_unlock();
     tc_storage_unlock_spares();
     for (tc_device *device = all_devices; device; device = device->next) {
@@ -139,6 +142,7 @@ tc_status tc_device_synchronize(tc_device *device, tc_stream_set streams) {
     TC_TRY(tc_device_check_may_wait(device, "synchronize"));
     TC_TRY(tc_device_flush(device));
     if (!device->backend->streams) return TC_OK;
+    tc_device_hand_back_unused(device); // so that the wait covers what destructors put off
     tc_stat_add(TC_STAT_SYNCS, 1);
     tc_usage all = {streams & device->streams, TC_NOW};
     status = TC_SPAN(device, TC_SPAN_WAIT, "synchronize", 0, finish(device, all));
@@ -160,8 +164,16 @@ tc_status tc_device_check_may_wait(const tc_device *device, const char *doing) {
                    doing, device->name);
 }
 
-void tc_device_await_others(tc_device *device) {
-    if (device->backend->await_others) device->backend->await_others(device);
+uint64_t tc_device_note_return(tc_device *device) {
+    return device->backend->await_others ? ++device->returns : 0;
+}
+
+void tc_device_await_others(tc_device *device, uint64_t last_return) {
+    if (!tc_device_owes_wait(device, last_return) || !tc_device_visit(device)) return;
+    uint64_t covered = device->returns;
+    device->backend->await_others(device);
+    device->awaited_returns = covered;
+    tc_device_leave(device);
 }
 
 void tc_device_hand_back(tc_device *device, const tc_loan *loan) {

@@ -25,6 +25,8 @@ struct tc_device {
 
     struct tc_capture *_Atomic capture; // in progress, on some thread
     int visitors;                       // see core/capture.h
+
+    _Atomic uint64_t returns, awaited_returns; // see tc_device_note_return
 };
 
 static inline int tc_stream_current(const tc_device *device) {
@@ -69,7 +71,16 @@ extern _Thread_local bool tc_sync_is_forbidden;
 // Call before any wait for a device. `doing` is the subject of the message.
 TC_CHECKED tc_device_check_may_wait(const tc_device *device, const char *doing);
 
+// A library that *returns* our memory may still have work on it pending, on any stream. Returns
+// happen in destructors, where waiting for that could spoil a capture. So they only get a number,
+// and the wait comes before the memory is used again.
+uint64_t tc_device_note_return(tc_device *device);
+static inline bool tc_device_owes_wait(const tc_device *device, uint64_t last_return) {
+    return last_return > atomic_load_explicit(&device->awaited_returns, memory_order_acquire);
+}
+// Orders our streams after the returns up to that one. During a capture it does nothing.
+void tc_device_await_others(tc_device *device, uint64_t last_return);
+
 // The backend's entries of these names, for any device.
-void tc_device_await_others(tc_device *device);
 void tc_device_hand_back(tc_device *device, const tc_loan *loan);
 void tc_device_hand_back_unused(tc_device *device);

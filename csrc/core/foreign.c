@@ -83,9 +83,10 @@ tc_status tc_foreign_import_steal(const tc_foreign *array, bool may_copy, tc_ten
         TC_TRY(tc_fail(TC_ERROR_BUFFER, "a misaligned array needs a copy, but %s",
                        may_copy ? "has too many dimensions" : "copy=False"));
 
-    TC_TRY(tc_storage_import(array->device, array->data + low, high - low, array->deleter,
-                             array->owner, &view.storage));
-    view.offset = -low;
+    TC_TRY(tc_storage_import(array->device, array->data + low, high - low,
+                             tc_itemsize(array->dtype), array->deleter, array->owner, &view.storage,
+                             &view.offset));
+    view.offset -= low;
     if (aligned) {
         describe(array, array->dtype, &view);
         tc_tensor_share(&view, out);

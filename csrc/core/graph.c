@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/capture.h"
+#include "core/compaction.h"
 #include "core/node.h"
 #include "core/profile.h"
 #include "core/trace.h"
@@ -115,8 +116,9 @@ tc_graph_fit tc_graph_judge(tc_graph *graph, tc_tensors arguments) {
 
 static tc_status make_stand_in(const tc_tensor *x, tc_tensor *out) {
     int64_t low = 0, high = 0;
-    if (tc_tensor_numel(x)) tc_tensor_span(x, &low, &high);
     *out = *x;
+    if (tc_tensor_numel(x)) tc_compact_strides(out);
+    tc_tensor_span(out, &low, &high);
     out->offset = -low;
     out->storage = NULL;
     tc_status status = tc_storage_new(tc_tensor_device(x), high - low, &out->storage);
@@ -158,6 +160,7 @@ tc_status tc_graph_begin(tc_device *device, const tc_graph *earlier, tc_tensors 
     TC_TRY(tc_pool_new_child(device->pool, &graph->capture.pool));
     TC_TRY(tc_device_flush(tc_cpu));
     TC_TRY(tc_device_flush(device));
+    tc_device_await_others(device, device->returns); // which nobody can do during the capture
     tc_pool_reserve(graph->capture.pool, nbytes + nbytes / 4); // with room for gaps
     if (tc_capturing || !tc_capture_claim(&graph->capture)) goto done;
     status = device->backend->graphs->begin(device, &began);
@@ -342,11 +345,9 @@ static tc_status hand_out(const tc_graph *graph, int index, tc_tensors arguments
         return copy_storage(view.storage, source->view.storage);
     }
     if (source->first >= 0) view.storage = results[source->first].storage;
-    if (source->parameter >= 0) {
-        const tc_tensor *argument = arguments.items[source->parameter];
-        view.storage = argument->storage;
-        view.offset += argument->offset - graph->parameters[source->parameter].tensor.offset;
-    }
+    if (source->parameter >= 0)
+        tc_view_expand(&graph->parameters[source->parameter].tensor,
+                       arguments.items[source->parameter], &view);
     tc_tensor_share(&view, &results[index]);
     return TC_OK;
 }

@@ -19,10 +19,9 @@ typedef struct {
     // The CPU's matrix product. Called with the interpreter's lock and no core lock.
     tc_status (*matmul)(const tc_gemm *gemm);
 
-    // Writes the path of an NVIDIA library, named as cuda-pathfinder names it. Any thread may call
-    // it, with or without the interpreter's lock, but under no core lock. A missing library is
-    // TC_ERROR_CUDA with a message that names the extra to install.
-    tc_status (*find_library)(const char *name, char *path, size_t capacity);
+    // Where the NVIDIA library of this file name may be, best first: paths that each end in a zero
+    // byte, and then an empty one. The caller frees the list. Called as `matmul` is.
+    tc_status (*library_paths)(const char *file_name, char **out);
 
     // A number for the user's line that is running. Called as `matmul` is, while profiling.
     uint32_t (*find_site)(void);
@@ -32,13 +31,9 @@ typedef struct {
     tc_status (*trace_node)(const struct tc_node *node);
     tc_status (*check_untraced)(const char *name, uint64_t variable);
 
-    // Issues a warning that nobody can catch as an error. Called as `find_library` is.
+    // Has a warning issued soon, which nobody can catch as an error. Any thread may call it, and it
+    // takes no lock of the interpreter's.
     void (*warn)(const char *message);
 } tc_host_callbacks;
 
 extern tc_host_callbacks tc_host;
-
-// The extra of the package that installs a library.
-static inline const char *tc_library_extra(const char *name) {
-    return strcmp(name, "cudnn") == 0 ? "cudnn" : "cuda13";
-}

@@ -9,6 +9,8 @@
 // Batch axes that do not merge into one cost a call each. Beyond a few calls of little work,
 // copying the operands into one batch is cheaper.
 enum { FEW_CALLS = 8, AMPLE_WORK = 1 << 27, SMALL_COPY = 1 << 24 };
+// The longest side of a block, where a product has to be composed.
+enum { BLOCK_SIDE = 1 << 24 };
 
 _Thread_local bool tc_tf32_is_allowed;
 
@@ -100,7 +102,7 @@ static int arrange_batch(const product *p, tc_loop *batch) {
 static void fold_batch_into_rows(tc_gemm *gemm) {
     if (gemm->batch == 1 || gemm->b.batch_stride != 0 || gemm->a.column_stride != 1 ||
         gemm->a.batch_stride != gemm->m * gemm->a.row_stride ||
-        gemm->c.batch_stride != gemm->m * gemm->c.row_stride)
+        gemm->c.batch_stride != gemm->m * gemm->c.row_stride || gemm->m * gemm->batch > INT32_MAX)
         return;
     gemm->m *= gemm->batch;
     gemm->batch = 1;
@@ -178,6 +180,67 @@ done:
     return status;
 }
 
+// x[..., row : row + BLOCK_SIDE, column : column + BLOCK_SIDE], borrowed.
+static tc_tensor block_of(const tc_tensor *x, int64_t row, int64_t column) {
+    tc_tensor block = *x;
+    const int64_t first[] = {row, column};
+    for (int i = 0, axis = x->ndim - 2; i < 2; i++, axis++) {
+        block.offset += first[i] * x->strides[axis] * tc_itemsize(x->dtype);
+        block.shape[axis] = tc_least(x->shape[axis] - first[i], BLOCK_SIDE);
+    }
+    return block;
+}
+
+static tc_status add_block_product(const tc_tensor *total, tc_tensor a, tc_tensor b) {
+    product part = {0};
+    tc_status status = TC_OK;
+    TC_TRY(tc_as_contiguous(&a, total->dtype, &part.a));
+    TC_TRY(tc_as_contiguous(&b, total->dtype, &part.b));
+    TC_TRY(
+        tc_tensor_new(tc_tensor_device(total), total->dtype, total->ndim, total->shape, &part.c));
+    TC_TRY(multiply(&part, NULL));
+    TC_TRY(
+        tc_apply_into(TC_OP_add, (tc_arg[]){tc_arg_tensor(total), tc_arg_tensor(&part.c)}, total));
+done:
+    tc_tensor_clear(&part.a);
+    tc_tensor_clear(&part.b);
+    tc_tensor_clear(&part.c);
+    return status;
+}
+
+static tc_status compose_block(const product *p, const tc_tensor *bias, int64_t row,
+                               int64_t column) {
+    tc_tensor target = block_of(&p->c, row, column), total = {0}, first;
+    tc_arg start = tc_arg_int(0);
+    if (bias) {
+        first = *bias;
+        insert_axis(&first, 0);
+        first = block_of(&first, 0, column);
+        start = tc_arg_tensor(&first);
+    }
+    tc_status status = TC_OK;
+    TC_TRY(tc_tensor_new_like(&target, tc_tensor_device(&target),
+                              tc_dtype_promote(target.dtype, TC_F32), &total));
+    TC_TRY(tc_assign(&total, &start));
+    for (int64_t k = 0; k < p->a.shape[p->a.ndim - 1]; k += BLOCK_SIDE)
+        TC_TRY(add_block_product(&total, block_of(&p->a, row, k), block_of(&p->b, k, column)));
+    TC_TRY(tc_assign(&target, &(tc_arg){.tensor = &total}));
+done:
+    tc_tensor_clear(&total);
+    return status;
+}
+
+// `status` is that of the whole product. If the backend had no kernel for it, it is summed from
+// products of the plainest form, and still rounded once.
+static tc_status or_compose(tc_status status, const product *p, const tc_tensor *bias) {
+    if (status != TC_ERROR_NO_KERNEL) return status;
+    for (int64_t row = 0; row < p->c.shape[p->c.ndim - 2]; row += BLOCK_SIDE)
+        for (int64_t column = 0; column < p->c.shape[p->c.ndim - 1]; column += BLOCK_SIDE)
+            TC_TRY(compose_block(p, bias, row, column));
+done:
+    return status;
+}
+
 static tc_status mismatch(const tc_tensor *a, const tc_tensor *b, const char *reason) {
     return tc_fail(TC_ERROR_VALUE, "matmul: cannot multiply shapes %s and %s: %s",
                    tc_shape_text(a->ndim, a->shape).text, tc_shape_text(b->ndim, b->shape).text,
@@ -215,7 +278,7 @@ tc_status tc_matmul(const tc_tensor *a, const tc_tensor *b, tc_tensor *out) {
     shape[ndim + 1] = p.b.shape[p.b.ndim - 1];
     TC_TRY(tc_tensor_new(tc_tensor_device(a), tc_dtype_promote(a->dtype, b->dtype), ndim + 2, shape,
                          &p.c));
-    TC_TRY(multiply(&p, NULL));
+    TC_TRY(or_compose(multiply(&p, NULL), &p, NULL));
     tc_drop_axes(&p.c, (uint32_t)(a->ndim == 1) << ndim | (uint32_t)(b->ndim == 1) << (ndim + 1));
 done:
     tc_tensor_clear(&p.a);
@@ -272,7 +335,7 @@ static tc_status multiply_and_add(product *p, const tc_tensor *bias) {
         TC_TRY(then_pack(&packed, packed.dtype));
         TC_TRY(tc_tensor_access(&packed, TC_ACCESS_READ, &data));
     }
-    TC_TRY(multiply(p, data));
+    TC_TRY(or_compose(multiply(p, data), p, &packed));
 done:
     tc_tensor_clear(&packed);
     return status;
@@ -296,7 +359,8 @@ tc_status tc_linear(const tc_tensor *x, const tc_tensor *weight, const tc_tensor
     TC_TRY(tc_view_permute(weight, 2, (int64_t[]){1, 0}, &p.b));
     TC_TRY(tc_tensor_new(tc_tensor_device(x), adds_later ? tc_dtype_promote(dtype, TC_F32) : dtype,
                          2, (int64_t[]){m, n}, &p.c));
-    TC_TRY(bias && !adds_later ? multiply_and_add(&p, bias) : multiply(&p, NULL));
+    TC_TRY(bias && !adds_later ? multiply_and_add(&p, bias)
+                               : or_compose(multiply(&p, NULL), &p, NULL));
     if (adds_later) {
         TC_TRY(tc_then2(&p.c, TC_OP_add, tc_arg_tensor(bias)));
         TC_TRY(tc_then_cast(&p.c, dtype));

@@ -33,6 +33,37 @@ static void release_segment(tc_pool *pool, tc_block *block) {
     record_free(pool, block);
 }
 
+static void make_free(tc_pool *pool, tc_block *block) {
+    if (block->right && block->right->is_free) {
+        bin_remove(block->right);
+        absorb_right(pool, block);
+    }
+    if (block->left && block->left->is_free) {
+        block = block->left;
+        bin_remove(block);
+        absorb_right(pool, block);
+    }
+    int64_t cached_bytes = pool->reserved_bytes - pool->live_bytes;
+    bool is_surplus = cached_bytes > pool->device->backend->cache_limit_bytes;
+    if (is_whole_segment(block) && (is_surplus || (is_bypassed && !pool->parent)))
+        release_segment(pool, block);
+    else
+        bin_insert(block);
+}
+
+static void lift_quarantine(tc_pool *pool) {
+    if (!pool->quarantine) return;
+    uint64_t last_return = pool->device->returns;
+    tc_device_await_others(pool->device, last_return);
+    if (tc_device_owes_wait(pool->device, last_return)) return;
+    for (tc_block *block = pool->quarantine, *next = NULL; block; block = next) {
+        next = block->next;
+        make_free(pool, block);
+    }
+    pool->quarantine = NULL;
+    pool->quarantined_bytes = 0;
+}
+
 static void trim_arena(tc_pool *pool, arena *home) {
     for (int bin = 0; bin < BIN_COUNT; bin++) {
         tc_block *next = NULL;
@@ -47,6 +78,7 @@ static void trim_arena(tc_pool *pool, arena *home) {
 
 static void trim(tc_pool *pool) {
     if (!tc_device_visit(pool->device)) return;
+    lift_quarantine(pool);
     for (lane **each = pool->lanes; each < pool->lanes + TC_MAX_STREAMS; each++) {
         if (!*each) continue;
         trim_arena(pool, &(*each)->small);
@@ -99,12 +131,17 @@ static tc_status out_of_memory(tc_pool *pool, int64_t nbytes) {
 static tc_status find_or_grow(tc_pool *pool, lane *own, int64_t nbytes, tc_block **out) {
     arena *home = nbytes <= SMALL_BLOCK ? &own->small : &own->large;
     if (is_bypassed) {
+        lift_quarantine(pool);
         tc_status status = grow(pool, home, nbytes, out);
         return status == TC_ERROR_MEMORY ? out_of_memory(pool, nbytes) : status;
     }
     *out = find_fit(home, nbytes, MAX_BIN_WALK);
     if (*out && ((*out)->nbytes <= HUGE_BLOCK || (*out)->nbytes / MAX_OVERSIZE <= nbytes))
         return TC_OK;
+    if (pool->quarantined_bytes >= nbytes) {
+        lift_quarantine(pool);
+        if (!pool->quarantine) return find_or_grow(pool, own, nbytes, out);
+    }
 
     bool shares_segment = home == &own->large && nbytes <= LARGE_SEGMENT / 2;
     tc_status status =
@@ -200,21 +237,18 @@ void tc_pool_free_used(tc_block *block, tc_usage usage) {
     tc_pool_lock(pool);
     block->usage = usage;
     pool->live_bytes -= block->nbytes;
-    if (block->right && block->right->is_free) {
-        bin_remove(block->right);
-        absorb_right(pool, block);
-    }
-    if (block->left && block->left->is_free) {
-        block = block->left;
-        bin_remove(block);
-        absorb_right(pool, block);
-    }
-    int64_t cached_bytes = pool->reserved_bytes - pool->live_bytes;
-    bool is_surplus = cached_bytes > pool->device->backend->cache_limit_bytes;
-    if (is_whole_segment(block) && (is_surplus || (is_bypassed && !pool->parent)))
-        release_segment(pool, block);
-    else
-        bin_insert(block);
+    make_free(pool, block);
+    tc_pool_unlock(pool);
+}
+
+void tc_pool_quarantine(tc_block *block, tc_usage usage) {
+    tc_pool *pool = block->home->pool;
+    tc_pool_lock(pool);
+    block->usage = usage;
+    block->next = pool->quarantine;
+    pool->quarantine = block;
+    pool->quarantined_bytes += block->nbytes;
+    pool->live_bytes -= block->nbytes;
     tc_pool_unlock(pool);
 }
 

@@ -29,6 +29,8 @@ TC_CHECKED tc_pool_allocate(tc_pool *pool, int64_t nbytes, tc_block **out);
 // For a block that only this thread's stream has used, and for any other.
 void tc_pool_free(tc_block *block);
 void tc_pool_free_used(tc_block *block, tc_usage usage);
+// For one that another library has returned. It stays aside until the pool would otherwise grow.
+void tc_pool_quarantine(tc_block *block, tc_usage usage);
 // On a device without streams, the usage that the block was last freed with.
 tc_usage tc_block_usage(const tc_block *block);
 char *tc_block_data(const tc_block *block);

@@ -42,7 +42,8 @@ struct tc_pool {
     int64_t watched_bytes, watched_peak_bytes;
     pthread_mutex_t lock;
     lane *lanes[TC_MAX_STREAMS];
-    tc_block *spares;
+    tc_block *spares, *quarantine;
+    int64_t quarantined_bytes;
     int64_t live_bytes, peak_bytes, reserved_bytes, total_bytes;
     _Atomic int64_t limit_bytes;
 };

@@ -5,6 +5,7 @@
 #include "core/capture.h"
 #include "core/poison.h"
 #include "core/profile.h"
+#include "core/reexports.h"
 #include "core/stats.h"
 
 _Thread_local tc_device *tc_last_used_gpu;
@@ -48,7 +49,10 @@ static tc_status record_new(tc_device *device, int64_t nbytes, tc_storage **out)
 }
 
 static void dispose(tc_storage *storage) {
-    if (storage->block) tc_pool_free_used(storage->block, storage->used);
+    if (storage->block && tc_device_owes_wait(storage->device, storage->last_return))
+        tc_pool_quarantine(storage->block, storage->used);
+    else if (storage->block)
+        tc_pool_free_used(storage->block, storage->used);
     if (storage->farewell) storage->farewell(storage->owner, storage->used);
     tc_stat_add(TC_STAT_LIVE_STORAGES, -1);
     tc_storage_lock_spares();
@@ -65,18 +69,17 @@ static void dispose(tc_storage *storage) {
 static void dispose_of_shared(void *argument) {
     tc_storage *storage = argument;
     tc_device *device = storage->device;
-    // Whoever took a raw pointer may have work on it pending, on any stream.
     int raw_pointers = storage->exports - (storage->deleter != NULL);
-    if (raw_pointers > 0) tc_device_await_others(device);
-    if (storage->deleter) {
-        if (tc_stream_await(device, 0, storage->used) != TC_OK) tc_device_await_others(device);
-        tc_device_hand_back(device, &(tc_loan){storage->nbytes, storage->deleter, storage->owner});
-    }
+    if (raw_pointers > 0) storage->last_return = tc_device_note_return(device);
+    if (storage->deleter)
+        tc_device_hand_back(device, &(tc_loan){storage->nbytes, storage->deleter, storage->owner,
+                                               storage->used, storage->last_return});
     dispose(storage);
 }
 
 static void destroy(tc_storage *storage) {
     if (storage->capture) tc_capture_forget(storage);
+    if (storage->deleter) tc_reexports_remove(storage);
     if (storage->exports > 0)
         tc_outside_capture(storage->device, dispose_of_shared, storage);
     else
@@ -88,8 +91,8 @@ tc_status tc_storage_new(tc_device *device, int64_t nbytes, tc_storage **out) {
     return status == TC_OK ? record_new(device, nbytes, out) : status;
 }
 
-tc_status tc_storage_import(tc_device *device, void *data, int64_t nbytes,
-                            void (*deleter)(void *owner), void *owner, tc_storage **out) {
+static tc_status import_anew(tc_device *device, void *data, int64_t nbytes,
+                             void (*deleter)(void *owner), void *owner, tc_storage **out) {
     tc_status status = record_new(device, nbytes, out);
     if (status != TC_OK) return status;
     (*out)->data = data;
@@ -97,6 +100,29 @@ tc_status tc_storage_import(tc_device *device, void *data, int64_t nbytes,
     (*out)->owner = owner;
     (*out)->written = (*out)->used = (tc_usage){tc_usage_current(device).streams, TC_NOW};
     atomic_init(&(*out)->exports, 1);
+    return TC_OK;
+}
+
+tc_status tc_storage_import(tc_device *device, char *data, int64_t nbytes, int itemsize,
+                            void (*deleter)(void *owner), void *owner, tc_storage **out,
+                            int64_t *offset) {
+    tc_storage *known = tc_reexports_find(device, data, nbytes);
+    *offset = 0;
+    if (!known || (data - known->data) % itemsize) {
+        tc_storage_release(known);
+        return import_anew(device, data, nbytes, deleter, owner, out);
+    }
+    // The exporter's work on it is ordered before this thread's stream, as a write of ours would
+    // be.
+    char *first = NULL;
+    tc_status status = tc_storage_access(known, TC_ACCESS_WRITE, &first);
+    if (status != TC_OK) {
+        tc_storage_release(known);
+        return status;
+    }
+    *out = known;
+    *offset = data - first;
+    deleter(owner);
     return TC_OK;
 }
 
@@ -192,6 +218,7 @@ tc_status tc_storage_use(tc_storage *storage, bool writes) {
     if (device != tc_cpu) tc_last_used_gpu = device;
     if (!storage->data) return allocate(storage);
     if (storage->courier) return finish_copies(storage, writes);
+    tc_device_await_others(device, storage->last_return);
     tc_usage own = tc_usage_current(device), before = {0};
     // A stream that has used it since the last write has waited for that already.
     if (writes || !(storage->used.streams & own.streams))
@@ -221,6 +248,7 @@ tc_status tc_storage_access(tc_storage *storage, tc_access access, char **out) {
     TC_TRY(tc_device_flush_locked(device));
     TC_TRY(tc_storage_use(storage, access != TC_ACCESS_READ));
     if (access == TC_ACCESS_EXPORT) atomic_fetch_add(&storage->exports, 1);
+    if (access == TC_ACCESS_EXPORT && storage->deleter) tc_reexports_add(storage);
     *out = storage->data;
 done:
     tc_device_unlock(device);
@@ -239,4 +267,5 @@ done:
     return status;
 }
 
+void tc_storage_share_export(tc_storage *storage) { atomic_fetch_add(&storage->exports, 1); }
 void tc_storage_end_export(tc_storage *storage) { atomic_fetch_sub(&storage->exports, 1); }

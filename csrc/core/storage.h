@@ -10,15 +10,16 @@ typedef struct tc_storage {
     int64_t nbytes;
 
     // The rest belongs to the core and the scheduler. Everyone else uses the functions below.
-    char *data;                  // NULL until first needed
-    tc_block *block;             // NULL for foreign memory
-    _Atomic uint64_t references; // users in the low half, the scheduler's pin in the high half
-    atomic_int exports;          // foreign memory counts as one for good
-    uint64_t version;            // advances when a write is recorded
-    uint64_t variable;           // see core/trace.h
-    uint64_t readers, writers;   // the queued nodes that do, one bit for each
-    tc_usage written, used;      // the last write; and that with the reads since
-    tc_device *courier;          // for pinned memory, the GPU whose streams those two name
+    char *data;                   // NULL until first needed
+    tc_block *block;              // NULL for foreign memory
+    _Atomic uint64_t references;  // users in the low half, the scheduler's pin in the high half
+    atomic_int exports;           // foreign memory counts as one for good
+    _Atomic uint64_t last_return; // see tc_device_note_return
+    uint64_t version;             // advances when a write is recorded
+    uint64_t variable;            // see core/trace.h
+    uint64_t readers, writers;    // the queued nodes that do, one bit for each
+    tc_usage written, used;       // the last write; and that with the reads since
+    tc_device *courier;           // for pinned memory, the GPU whose streams those two name
     struct tc_capture *_Atomic capture; // in progress, during which this was made
     uint64_t serial;                    // no other storage has ever had it
     void (*deleter)(void *owner);
@@ -30,10 +31,12 @@ typedef struct tc_storage {
 // Allocates no bytes yet, but refuses a size that could never fit.
 TC_CHECKED tc_storage_new(tc_device *device, int64_t nbytes, tc_storage **out);
 
-// Wraps foreign memory. On success `deleter(owner)` runs once, under no core lock, after the last
-// release and the device's last use.
-TC_CHECKED tc_storage_import(tc_device *device, void *data, int64_t nbytes,
-                             void (*deleter)(void *owner), void *owner, tc_storage **out);
+// A storage that holds foreign memory from byte `offset` on, which is a multiple of `itemsize`. On
+// success `deleter(owner)` runs once, under no core lock: after the last release and the device's
+// last use, or at once if an earlier import keeps the memory alive.
+TC_CHECKED tc_storage_import(tc_device *device, char *data, int64_t nbytes, int itemsize,
+                             void (*deleter)(void *owner), void *owner, tc_storage **out,
+                             int64_t *offset);
 
 // A storage of the CPU in memory that `gpu` can copy while the host goes on.
 TC_CHECKED tc_storage_new_pinned(tc_device *gpu, int64_t nbytes, tc_storage **out);
@@ -60,6 +63,8 @@ typedef enum {
 // after others that use them. Waits only for copies of pinned memory. Operators come by way of
 // tc_tensor_access.
 TC_CHECKED tc_storage_access(tc_storage *storage, tc_access access, char **out);
+// Begins one more export while another is open.
+void tc_storage_share_export(tc_storage *storage);
 void tc_storage_end_export(tc_storage *storage);
 
 // The last GPU whose memory this thread has used.

@@ -5,23 +5,25 @@
 #include "gpu/timers.h"
 
 static tc_status allocate(tc_device *device, int64_t nbytes, void **out) {
-    tc_status status = tc_gpu_enter(tc_gpu_of(device));
-    if (status != TC_OK) return status;
-    return tc_cuda_check(cudaMalloc(out, (size_t)nbytes), "allocating memory");
+    bool visits = tc_gpu_begin_visit(tc_gpu_of(device));
+    tc_status status = tc_cuda_check(cudaMalloc(out, (size_t)nbytes), "allocating memory");
+    if (visits) tc_gpu_end_visit();
+    return status;
 }
 
 // cudaFree waits for the kernels that may still use the segment.
 static void release(tc_device *device, void *segment, int64_t nbytes) {
     (void)nbytes;
-    if (tc_gpu_check_usable(device) == TC_OK && cudaFree(segment) != cudaSuccess)
-        (void)cudaGetLastError();
+    if (!tc_gpu_begin_visit(tc_gpu_of(device))) return;
+    (void)cudaFree(segment);
+    tc_gpu_end_visit();
 }
 
 static tc_status memory_info(tc_device *device, int64_t *free_bytes, int64_t *total_bytes) {
     size_t available = 0, total = 0;
-    tc_status status = TC_OK;
-    TC_TRY(tc_gpu_check_usable(device));
-    TC_TRY(tc_gpu_enter(tc_gpu_of(device)));
+    tc_status status = tc_gpu_check_usable(device);
+    if (status != TC_OK) return status;
+    TC_ON_GPU(tc_gpu_of(device));
     TC_TRY(tc_cuda_check(cudaMemGetInfo(&available, &total), "asking for the free memory"));
     *free_bytes = (int64_t)available;
     *total_bytes = (int64_t)total;

@@ -59,7 +59,6 @@ tc_status tc_gpu_count(int *out) {
         device_count = count < TC_MAX_GPUS ? count : TC_MAX_GPUS;
         pthread_atfork(NULL, NULL, note_fork);
         tc_gpu_configure();
-        tc_jit_configure();
 #define TC_DTYPE(id, suffix, kind, name) tc_list_kernels_##suffix(&tc_gpu_kernels[TC_##id]);
 #include "ops/dtypes.def"
 #undef TC_DTYPE
@@ -89,8 +88,9 @@ static tc_status start(int index) {
     tc_gpu *gpu = &gpus[index];
     int major = 0, minor = 0;
     struct cudaFuncAttributes built;
-    tc_status status = TC_OK;
-    TC_TRY(tc_cuda_check(cudaSetDevice(index), "starting the GPU"));
+    tc_status status = tc_gpu_start_context(gpu, index);
+    if (status != TC_OK) return status;
+    TC_ON_GPU(gpu);
     TC_TRY(tc_cuda_check(cudaFuncGetAttributes(&built, tc_iota_kernel()), "loading the kernels"));
     TC_TRY(tc_cuda_check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, index),
                          "describing the GPU"));
@@ -110,6 +110,7 @@ done:
 tc_status tc_gpu_get(int index, tc_device **out) {
     tc_status status = TC_OK;
     TC_TRY(resolve_index(&index));
+    if (!started[index]) TC_TRY(tc_jit_configure()); // which may let another thread start it
     if (!started[index]) TC_TRY(start(index));
     *out = &gpus[index].device;
 done:
@@ -144,7 +145,7 @@ done:
 }
 
 tc_gpu_software tc_gpu_describe_software(void) {
-    tc_jit_configure();
+    tc_disk_cache_configure();
     tc_gpu_software software = {tc_built_architectures, CUDART_VERSION, 0, tc_disk_cache_folder()};
     (void)cudaDriverGetVersion(&software.driver);
     return software;

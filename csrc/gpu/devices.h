@@ -35,4 +35,4 @@ typedef struct {
 tc_gpu_software tc_gpu_describe_software(void);
 
 // Opens one of NVIDIA's libraries, as its first use would. Needs no GPU.
-TC_CHECKED tc_gpu_open_library(const char *name);
+TC_CHECKED tc_gpu_open_library(const char *name, const char **path);

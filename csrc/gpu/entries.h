@@ -13,15 +13,10 @@ extern const struct tc_graph_backend tc_gpu_graphs;
 // By dtype. Filled in before the first device starts.
 extern tc_kernel_set tc_gpu_kernels[TC_DTYPE_COUNT];
 
-// Call once for each GPU, after tc_gpu_prepare_launches.
+// Call once for each GPU, after tc_gpu_start_context.
 TC_CHECKED tc_gpu_prepare_sharing(tc_gpu *gpu);
 TC_CHECKED tc_gpu_prepare_streams(tc_gpu *gpu);
 TC_CHECKED tc_gpu_new_pinned_pool(tc_gpu *gpu, tc_pool **out);
-
-// A destructor runs in the midst of other people's code, so it leaves their current GPU as it was.
-// False in a forked child and after the driver's exit, where nothing is pending any more.
-bool tc_gpu_begin_visit(tc_gpu *gpu);
-void tc_gpu_end_visit(void);
 
 void tc_gpu_await_others(tc_device *device);
 void tc_gpu_hand_back(tc_device *device, const tc_loan *loan);

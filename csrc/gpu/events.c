@@ -17,8 +17,8 @@ tc_status tc_event_new(tc_device *device, bool is_timed, tc_event **out) {
     tc_event *event = calloc(1, sizeof *event);
     if (!event) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
     event->gpu = tc_gpu_of(device);
+    TC_ON_GPU(event->gpu);
     tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(event->gpu));
     TC_TRY(tc_cuda_check(cudaEventCreateWithFlags(
                              &event->handle, is_timed ? cudaEventDefault : cudaEventDisableTiming),
                          "making an event"));
@@ -38,10 +38,10 @@ void tc_event_delete(tc_event *event) {
 }
 
 tc_status tc_event_record(tc_event *event, int stream) {
+    TC_ON_GPU(event->gpu);
     tc_status status = TC_OK;
     TC_TRY(tc_capture_refuse("recording an event"));
     TC_TRY(tc_device_flush(&event->gpu->device));
-    TC_TRY(tc_gpu_enter(event->gpu));
     TC_TRY(tc_cuda_check(cudaEventRecord(event->handle, event->gpu->streams[stream]),
                          "recording an event"));
     event->stream = stream;
@@ -51,10 +51,10 @@ done:
 
 tc_status tc_event_precede(const tc_event *event, tc_device *device, int stream) {
     tc_gpu *gpu = tc_gpu_of(device);
+    TC_ON_GPU(gpu);
     tc_status status = TC_OK;
     TC_TRY(tc_capture_refuse("waiting for an event or a stream"));
     TC_TRY(tc_device_flush(device));
-    TC_TRY(tc_gpu_enter(gpu));
     TC_TRY(tc_cuda_check(cudaStreamWaitEvent(gpu->streams[stream], event->handle, 0),
                          "ordering streams"));
     if (gpu == event->gpu)
@@ -66,6 +66,7 @@ done:
 tc_status tc_event_query(const tc_event *event, bool *is_done) {
     tc_status status = tc_gpu_check_usable(&event->gpu->device);
     if (status != TC_OK) return status;
+    TC_ON_GPU(event->gpu);
     cudaError_t error = cudaEventQuery(event->handle);
     *is_done = error != cudaErrorNotReady;
     return *is_done ? tc_cuda_check(error, "asking after an event") : TC_OK;
@@ -74,6 +75,7 @@ tc_status tc_event_query(const tc_event *event, bool *is_done) {
 static bool has_happened(void *event) { return cudaEventQuery(event) != cudaErrorNotReady; }
 
 tc_status tc_event_synchronize(const tc_event *event) {
+    TC_ON_GPU(event->gpu);
     tc_device *device = &event->gpu->device;
     tc_status status = TC_OK;
     TC_TRY(tc_device_check_may_wait(device, "Event.synchronize"));
@@ -87,6 +89,7 @@ done:
 }
 
 tc_status tc_event_measure(const tc_event *start, const tc_event *end, float *milliseconds) {
+    TC_ON_GPU(start->gpu);
     return tc_cuda_check(cudaEventElapsedTime(milliseconds, start->handle, end->handle),
                          "timing events");
 }

@@ -5,9 +5,9 @@
 static tc_status begin(tc_device *device, bool *began) {
     const char *doing = "beginning a graph";
     tc_gpu *gpu = tc_gpu_of(device);
+    TC_ON_GPU(gpu);
     tc_status status = TC_OK;
     if (tc_gpu_is_debugging()) return TC_OK; // every launch has to be awaited
-    TC_TRY(tc_gpu_enter(gpu));
     if (!gpu->capture_stream)
         TC_TRY(tc_cuda_check(cudaStreamCreateWithFlags(&gpu->capture_stream, cudaStreamNonBlocking),
                              doing));
@@ -21,11 +21,11 @@ done:
 
 static tc_status end(tc_device *device, void **executable) {
     tc_gpu *gpu = tc_gpu_of(device);
+    TC_ON_GPU(gpu);
     cudaGraph_t graph = NULL;
     cudaGraphExec_t made = NULL;
     tc_status status = TC_OK;
     TC_TRY(tc_cuda_check(cudaStreamEndCapture(gpu->capture_stream, &graph), "capturing a graph"));
-    TC_TRY(tc_gpu_enter(gpu));
     TC_TRY(tc_cuda_check(cudaGraphInstantiate(&made, graph, 0), "preparing a graph"));
     *executable = made;
 done:
@@ -35,9 +35,9 @@ done:
 
 static tc_status launch(tc_device *device, void *executable) {
     tc_gpu *gpu = tc_gpu_of(device);
+    TC_ON_GPU(gpu);
     tc_status status = TC_OK;
     gpu->followed[tc_stream_current(device)] |= UINT64_C(1) << TC_GRAPH_FAULTS;
-    TC_TRY(tc_gpu_enter(gpu));
     TC_TRY(tc_cuda_check(cudaGraphLaunch(executable, tc_gpu_stream(gpu)), "launching a graph"));
     TC_TRY(tc_gpu_launched());
 done:

@@ -95,6 +95,7 @@ tc_status tc_gpu_gather(tc_device *device, const tc_indexing *indexing, const tc
 
 // Marks the indices that a later one repeats, by a pass over the index arrays' own dimensions.
 static tc_status mark_overwritten(job *j, tc_scratch *scratch) {
+    TC_ON_GPU(j->gpu);
     tc_loop loop;
     memcpy(&loop, &j->loop, offsetof(tc_loop, operands[INDICES + 1]));
     for (int dim = 0; dim < loop.ndim; dim++)
@@ -108,7 +109,6 @@ static tc_status mark_overwritten(job *j, tc_scratch *scratch) {
     TC_TRY(tc_scratch_take(scratch, table_bytes + plan->items, &memory));
     plan->claims = (tc_claim *)memory;
     plan->is_overwritten = (tc_b8 *)memory + table_bytes;
-    TC_TRY(tc_gpu_enter(j->gpu));
     TC_TRY(tc_cuda_check(
         cudaMemsetAsync(memory, 0, (size_t)(table_bytes + plan->items), tc_gpu_stream(j->gpu)),
         "clearing memory"));
@@ -144,18 +144,7 @@ done:
 
 tc_status tc_gpu_nonzero(tc_device *device, const tc_b8 *mask, int64_t length, int64_t count,
                          int64_t *positions) {
-    const char *doing = "finding nonzero elements";
-    tc_scratch scratch = {.device = device};
-    size_t nbytes = 0;
-    char *workspace = NULL;
-    tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(tc_gpu_of(device)));
-    TC_TRY(tc_cuda_check(tc_select_true(NULL, &nbytes, mask, length, count, positions), doing));
-    TC_TRY(tc_scratch_take(&scratch, (int64_t)nbytes, &workspace));
-    TC_TRY(
-        tc_cuda_check(tc_select_true(workspace, &nbytes, mask, length, count, positions), doing));
-    TC_TRY(tc_gpu_launched());
-done:
-    tc_scratch_clear(&scratch);
-    return status;
+    return tc_gpu_launch_cub(tc_gpu_of(device), tc_select_true,
+                             &(tc_select_true_arguments){mask, length, count, positions},
+                             "finding nonzero elements");
 }

@@ -9,8 +9,9 @@
 // The CUDA source of the kernel that would run the program over this loop.
 void tc_jit_write_source(FILE *text, const tc_program *program, const tc_loop *loop);
 
-// Reads from the environment where compiled kernels are kept. Only the first call counts.
-void tc_jit_configure(void);
+// Reads from the environment where NVRTC may be, and where compiled kernels are kept. Call it with
+// the host's lock before a compile. Only the first call counts.
+TC_CHECKED tc_jit_configure(void);
 
 typedef struct {
     int count;
@@ -19,6 +20,7 @@ typedef struct {
 
 typedef struct {
     const char *source, *filename;
+    const char *architecture; // such as "90" or "90a"
     tc_strings options;
     tc_strings expressions;                // addresses of kernels or variables, such as "&f<int>"
     tc_strings header_names, header_texts; // besides the embedded ones
@@ -29,6 +31,7 @@ typedef struct {
 // The caller frees both pointers, even after a failure.
 typedef struct {
     // The symbol of each expression and the PTX, each ending in a zero byte, and then the cubin.
+    // For an architecture that NVRTC does not know, PTX stands in for the cubin.
     char *bytes;
     size_t nbytes;
     char *log; // NVRTC's whole account, if it refused the source or the options

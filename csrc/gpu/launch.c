@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 #include "core/hash.h"
+#include "gpu/scratch.h"
 
-enum { DRIVER_INTERFACE = 12050, TABLE_SLOTS = 8192 }; // several slots for each prebuilt kernel
+enum { TABLE_SLOTS = 8192 }; // several slots for each prebuilt kernel
 
 // Open addressing, without a lock: a slot's kernel is set once, and its function soon after.
 struct tc_function_table {
@@ -15,30 +16,15 @@ struct tc_function_table {
     _Atomic(cudaFunction_t) function;
 };
 
-static PFN_cuCtxGetCurrent_v4000 get_context;
 static PFN_cuLaunchKernelEx_v11060 launch_kernel;
-
-tc_status tc_gpu_find_entry(const char *name, void *slot) {
-    return tc_cuda_check(cudaGetDriverEntryPointByVersion(name, slot, DRIVER_INTERFACE,
-                                                          cudaEnableLegacyStream, NULL),
-                         "starting the driver");
-}
 
 tc_status tc_gpu_prepare_launches(tc_gpu *gpu) {
     tc_status status = TC_OK;
-    if (!get_context) TC_TRY(tc_gpu_find_entry("cuCtxGetCurrent", &get_context));
     if (!launch_kernel) TC_TRY(tc_gpu_find_entry("cuLaunchKernelEx", &launch_kernel));
-    TC_TRY(tc_cuda_check((cudaError_t)get_context(&gpu->context), "starting the GPU"));
     if (!gpu->functions) gpu->functions = calloc(TABLE_SLOTS, sizeof *gpu->functions);
     if (!gpu->functions) status = tc_fail(TC_ERROR_MEMORY, "out of host memory");
 done:
     return status;
-}
-
-tc_status tc_gpu_enter(const tc_gpu *gpu) {
-    CUcontext current = NULL;
-    if (get_context(&current) == CUDA_SUCCESS && current == gpu->context) return TC_OK;
-    return tc_cuda_check(cudaSetDevice(gpu->device.index), "selecting the device");
 }
 
 static struct tc_function_table *slot_of(tc_gpu *gpu, const void *kernel) {
@@ -55,7 +41,7 @@ tc_status tc_gpu_function_of(tc_gpu *gpu, const void *kernel, cudaFunction_t *ou
     tc_status status = TC_OK;
     *out = slot->function;
     if (*out) return TC_OK;
-    TC_TRY(tc_gpu_enter(gpu));
+    TC_ON_GPU(gpu);
     TC_TRY(tc_cuda_check(cudaGetFuncBySymbol(out, kernel), "loading a kernel"));
     slot->function = *out;
 done:
@@ -69,6 +55,7 @@ tc_status tc_gpu_launch_function(tc_gpu *gpu, cudaFunction_t function, int64_t b
                        "the work needs %" PRId64 " blocks, more than one launch can have; "
                        "do it in smaller pieces",
                        blocks);
+    TC_ON_GPU(gpu);
     CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                  .value.programmaticStreamSerializationAllowed = 1};
     CUlaunchConfig config = {.gridDimX = (unsigned)blocks,
@@ -81,7 +68,6 @@ tc_status tc_gpu_launch_function(tc_gpu *gpu, cudaFunction_t function, int64_t b
                              .attrs = &overlap,
                              .numAttrs = gpu->overlaps_launches};
     tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(gpu));
     // The driver and the runtime number their errors alike.
     TC_TRY(tc_cuda_check((cudaError_t)launch_kernel(&config, function, args, NULL),
                          "launching a kernel"));
@@ -94,4 +80,21 @@ tc_status tc_gpu_launch(tc_gpu *gpu, const void *kernel, int64_t blocks, int thr
     cudaFunction_t function = NULL;
     tc_status status = tc_gpu_function_of(gpu, kernel, &function);
     return status == TC_OK ? tc_gpu_launch_function(gpu, function, blocks, threads, args) : status;
+}
+
+tc_status tc_gpu_launch_cub(tc_gpu *gpu, tc_cub_algorithm *algorithm, const void *arguments,
+                            const char *doing) {
+    TC_ON_GPU(gpu);
+    tc_scratch scratch = {.device = &gpu->device};
+    cudaStream_t stream = tc_gpu_stream(gpu);
+    size_t nbytes = 0;
+    char *workspace = NULL;
+    tc_status status = TC_OK;
+    TC_TRY(tc_cuda_check(algorithm(arguments, NULL, &nbytes, stream), doing));
+    TC_TRY(tc_scratch_take(&scratch, (int64_t)nbytes, &workspace));
+    TC_TRY(tc_cuda_check(algorithm(arguments, workspace, &nbytes, stream), doing));
+    TC_TRY(tc_gpu_launched());
+done:
+    tc_scratch_clear(&scratch);
+    return status;
 }

@@ -8,21 +8,20 @@ typedef struct {
 } pinned_memory;
 
 static tc_status allocate(tc_device *device, int64_t nbytes, void **out) {
-    tc_status status = tc_gpu_enter(((pinned_memory *)device)->gpu);
-    if (status != TC_OK) return status;
+    TC_ON_GPU(((pinned_memory *)device)->gpu);
     return tc_cuda_check(cudaHostAlloc(out, (size_t)nbytes, cudaHostAllocPortable),
                          "allocating pinned memory");
 }
 
 // It waits for the copies that may still use the segment.
-static void unpin(void *segment) {
-    if (cudaFreeHost(segment) != cudaSuccess) (void)cudaGetLastError();
-}
+static void unpin(void *segment) { (void)cudaFreeHost(segment); }
 
 static void release(tc_device *device, void *segment, int64_t nbytes) {
     (void)nbytes;
-    tc_device *gpu = &((pinned_memory *)device)->gpu->device;
-    if (tc_gpu_check_usable(gpu) == TC_OK) tc_outside_capture(gpu, unpin, segment);
+    tc_gpu *gpu = ((pinned_memory *)device)->gpu;
+    if (!tc_gpu_begin_visit(gpu)) return;
+    tc_outside_capture(&gpu->device, unpin, segment);
+    tc_gpu_end_visit();
 }
 
 static tc_status memory_info(tc_device *device, int64_t *free_bytes, int64_t *total_bytes) {
@@ -43,8 +42,7 @@ tc_status tc_gpu_new_pinned_pool(tc_gpu *gpu, tc_pool **out) {
 
 tc_status tc_gpu_copy_pinned(tc_device *device, void *target, const void *source, int64_t nbytes) {
     tc_gpu *gpu = tc_gpu_of(device);
-    tc_status status = tc_gpu_enter(gpu);
-    if (status != TC_OK) return status;
+    TC_ON_GPU(gpu);
     return tc_cuda_check(
         cudaMemcpyAsync(target, source, (size_t)nbytes, cudaMemcpyDefault, tc_gpu_stream(gpu)),
         "copying pinned memory");

@@ -5,6 +5,7 @@
 #include "core/capture.h"
 #include "core/profile.h"
 #include "core/stats.h"
+#include "gpu/context.h"
 #include "gpu/timers.h"
 
 static bool waits_after_launch;
@@ -55,6 +56,7 @@ cudaStream_t tc_gpu_stream(tc_gpu *gpu) {
 
 tc_status tc_gpu_fault_flag(tc_gpu *gpu, int **out) {
     if (!gpu->faults) {
+        TC_ON_GPU(gpu);
         const size_t nbytes = (TC_GRAPH_FAULTS + 1) * sizeof(int);
         void *flags = NULL;
         tc_status status = tc_cuda_check(

@@ -26,17 +26,16 @@ struct tc_held_queue {
     pthread_mutex_t lock;
     held_memory *first, *last;
     int64_t count, nbytes;
+    held_memory *postponed; // which a destructor could not order, and so has no event yet
 };
 
-static PFN_cuCtxPushCurrent_v4000 push_context;
-static PFN_cuCtxPopCurrent_v4000 pop_context;
+// Either invalidates every capture in progress on the GPU, and CUDA cannot be asked if there is
+// one.
 static PFN_cuCtxRecordEvent_v12050 record_all_streams;
 static PFN_cuCtxWaitEvent_v12050 hold_all_streams;
 
 tc_status tc_gpu_prepare_sharing(tc_gpu *gpu) {
     tc_status status = TC_OK;
-    if (!push_context) TC_TRY(tc_gpu_find_entry("cuCtxPushCurrent", &push_context));
-    if (!pop_context) TC_TRY(tc_gpu_find_entry("cuCtxPopCurrent", &pop_context));
     if (!record_all_streams) TC_TRY(tc_gpu_find_entry("cuCtxRecordEvent", &record_all_streams));
     if (!hold_all_streams) TC_TRY(tc_gpu_find_entry("cuCtxWaitEvent", &hold_all_streams));
     if (gpu->held) return TC_OK;
@@ -45,16 +44,6 @@ tc_status tc_gpu_prepare_sharing(tc_gpu *gpu) {
     pthread_mutex_init(&gpu->held->lock, NULL);
 done:
     return status;
-}
-
-bool tc_gpu_begin_visit(tc_gpu *gpu) {
-    return tc_gpu_check_usable(&gpu->device) == TC_OK && push_context(gpu->context) == CUDA_SUCCESS;
-}
-
-void tc_gpu_end_visit(void) {
-    CUcontext ours = NULL;
-    (void)cudaGetLastError();
-    (void)pop_context(&ours);
 }
 
 static cudaError_t event_new(cudaEvent_t *out) {
@@ -70,7 +59,7 @@ tc_status tc_gpu_order_streams(tc_device *device, intptr_t awaited, intptr_t wai
     const char *doing = "ordering work with another library's stream";
     cudaEvent_t event = NULL;
     tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(tc_gpu_of(device)));
+    TC_ON_GPU(tc_gpu_of(device));
     TC_TRY(tc_cuda_check(event_new(&event), doing));
     TC_TRY(tc_cuda_check(cudaEventRecord(event, stream_of(awaited)), doing));
     TC_TRY(tc_cuda_check(cudaStreamWaitEvent(stream_of(waiter), event, 0), doing));
@@ -147,12 +136,6 @@ static void hand_back_due(tc_gpu *gpu, bool may_wait) {
     }
 }
 
-void tc_gpu_hand_back_unused(tc_device *device) { hand_back_due(tc_gpu_of(device), false); }
-
-void tc_gpu_limit_held_memory(tc_device *device) {
-    hand_back_due(tc_gpu_of(device), !tc_sync_is_forbidden && !tc_capturing);
-}
-
 // During a visit. If it cannot, it waits for the kernels instead.
 static bool hold(tc_gpu *gpu, const tc_loan *loan) {
     struct tc_held_queue *queue = gpu->held;
@@ -176,14 +159,59 @@ static bool hold(tc_gpu *gpu, const tc_loan *loan) {
     return true;
 }
 
+// Or it leaks, which is safe.
+static void postpone(struct tc_held_queue *queue, const tc_loan *loan) {
+    held_memory *entry = malloc(sizeof *entry);
+    if (!entry) return;
+    pthread_mutex_lock(&queue->lock);
+    *entry = (held_memory){.loan = *loan, .next = queue->postponed};
+    queue->postponed = entry;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+// During a visit. False if nothing uses the memory any more.
+static bool keep_while_used(tc_gpu *gpu, const tc_loan *loan) {
+    if (tc_device_owes_wait(&gpu->device, loan->last_return) || !tc_gpu_may_use_default_stream()) {
+        postpone(gpu->held, loan);
+        return true;
+    }
+    if (tc_stream_await(&gpu->device, 0, loan->used) != TC_OK) (void)tc_gpu_finish_own_work(gpu);
+    return cudaStreamQuery(NULL) == cudaErrorNotReady && hold(gpu, loan);
+}
+
 // Operators on foreign memory are launched before their calls return, so nothing needs a flush.
 void tc_gpu_hand_back(tc_device *device, const tc_loan *loan) {
     tc_gpu *gpu = tc_gpu_of(device);
-    bool is_held = false;
+    bool is_kept = false;
     if (tc_gpu_begin_visit(gpu)) {
-        is_held = cudaStreamQuery(NULL) == cudaErrorNotReady && hold(gpu, loan);
+        is_kept = keep_while_used(gpu, loan);
         tc_gpu_end_visit();
     }
-    if (!is_held) loan->deleter(loan->owner);
+    if (!is_kept) loan->deleter(loan->owner);
     hand_back_due(gpu, false);
+}
+
+static void hand_back_postponed(tc_gpu *gpu) {
+    if (tc_gpu_check_usable(&gpu->device) != TC_OK || !tc_device_visit(&gpu->device)) return;
+    pthread_mutex_lock(&gpu->held->lock);
+    held_memory *entry = gpu->held->postponed;
+    gpu->held->postponed = NULL;
+    pthread_mutex_unlock(&gpu->held->lock);
+    for (held_memory *next = NULL; entry; entry = next) {
+        next = entry->next;
+        tc_device_await_others(&gpu->device, entry->loan.last_return);
+        tc_gpu_hand_back(&gpu->device, &entry->loan);
+        free(entry);
+    }
+    tc_device_leave(&gpu->device);
+}
+
+void tc_gpu_hand_back_unused(tc_device *device) {
+    hand_back_postponed(tc_gpu_of(device));
+    hand_back_due(tc_gpu_of(device), false);
+}
+
+void tc_gpu_limit_held_memory(tc_device *device) {
+    hand_back_postponed(tc_gpu_of(device));
+    hand_back_due(tc_gpu_of(device), !tc_sync_is_forbidden && !tc_capturing);
 }

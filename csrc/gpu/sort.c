@@ -49,16 +49,10 @@ done:
 
 static tc_status radix_sort(tc_scratch *scratch, const tc_sort_kernels *kernels, int itemsize,
                             tc_sort_plan plan) {
-    const char *doing = "sorting";
     int64_t length = plan.length, blocks = tc_divide_up(length, kernels->tile);
     int64_t *results = plan.positions;
-    char *keys = NULL, *sorted_keys = plan.sorted, *positions = NULL, *workspace = NULL;
-    size_t nbytes = 0;
+    char *keys = NULL, *sorted_keys = plan.sorted, *positions = NULL;
     tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(tc_gpu_of(scratch->device)));
-    TC_TRY(tc_cuda_check(
-        tc_radix_sort(NULL, &nbytes, itemsize, length, NULL, NULL, NULL, results, NULL), doing));
-    TC_TRY(tc_scratch_take(scratch, (int64_t)nbytes, &workspace));
     TC_TRY(tc_scratch_take(scratch, length * itemsize, &keys));
     if (results) {
         TC_TRY(tc_scratch_take(scratch, length * itemsize, &sorted_keys));
@@ -68,11 +62,10 @@ static tc_status radix_sort(tc_scratch *scratch, const tc_sort_kernels *kernels,
     plan.positions = (int64_t *)positions;
     for (int64_t row = 0; row < plan.rows; row++, plan.values += length * itemsize) {
         TC_TRY(launch(scratch, kernels->encode, blocks, &plan));
-        TC_TRY(tc_cuda_check(tc_radix_sort(workspace, &nbytes, itemsize, length, keys, sorted_keys,
-                                           plan.positions, results ? results + row * length : NULL,
-                                           tc_gpu_stream(tc_gpu_of(scratch->device))),
-                             doing));
-        TC_TRY(tc_gpu_launched());
+        tc_radix_sort_arguments sort = {itemsize,       length,
+                                        keys,           sorted_keys,
+                                        plan.positions, results ? results + row * length : NULL};
+        TC_TRY(tc_gpu_launch_cub(tc_gpu_of(scratch->device), tc_radix_sort, &sort, "sorting"));
         if (results) continue;
         plan.entries = plan.sorted = sorted_keys;
         TC_TRY(launch(scratch, kernels->decode, blocks, &plan));

@@ -35,7 +35,7 @@ tc_status tc_gpu_start_stream(tc_device *device, int stream) {
     if (device->streams & tc_stream_bit(stream)) return TC_OK;
     tc_gpu *gpu = tc_gpu_of(device);
     tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(gpu));
+    TC_ON_GPU(gpu);
     TC_TRY(tc_cuda_check(cudaStreamCreateWithFlags(&gpu->streams[stream], cudaStreamNonBlocking),
                          "making a stream"));
     // The default stream has waited for other libraries to finish with memory that is ours again.
@@ -141,7 +141,10 @@ static tc_status poll(tc_device *device, int stream) {
     tc_gpu *gpu = tc_gpu_of(device);
     watch w = {gpu, gpu->streams[stream], tc_clock() + seconds_without_event, NULL};
     tc_status status = tc_poll(has_finished, &w);
-    if (w.end) (void)cudaEventDestroy(w.end);
+    if (w.end && tc_gpu_begin_visit(gpu)) {
+        (void)cudaEventDestroy(w.end);
+        tc_gpu_end_visit();
+    }
     return status;
 }
 

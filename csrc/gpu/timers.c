@@ -41,7 +41,8 @@ static bool drop_anchor(int index) {
 
 // A span whose events fail has no time, and the next launch reports the cause.
 void tc_gpu_start_timer(tc_gpu *gpu, cudaStream_t stream) {
-    if (!wants_timer || tc_gpu_enter(gpu) != TC_OK) return;
+    if (!wants_timer) return;
+    TC_ON_GPU(gpu);
     wants_timer = false;
     int index = gpu->device.index;
     timing *made = calloc(1, sizeof *made);
@@ -56,9 +57,11 @@ void tc_gpu_start_timer(tc_gpu *gpu, cudaStream_t stream) {
 }
 
 static void *close_span(tc_device *device) {
-    (void)device;
     timing *closed = running;
-    if (closed && closed->end) (void)cudaEventRecord(closed->end, closed->stream);
+    if (closed && closed->end) {
+        TC_ON_GPU(tc_gpu_of(device));
+        (void)cudaEventRecord(closed->end, closed->stream);
+    }
     running = NULL;
     wants_timer = false;
     nvtxRangePop();
@@ -66,6 +69,7 @@ static void *close_span(tc_device *device) {
 }
 
 static bool read_timing(tc_device *device, void *argument, bool may_wait, tc_interval *out) {
+    TC_ON_GPU(tc_gpu_of(device));
     timing *t = argument;
     cudaError_t error = may_wait ? cudaEventSynchronize(t->end) : cudaEventQuery(t->end);
     if (error == cudaErrorNotReady) return false;

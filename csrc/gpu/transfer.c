@@ -1,8 +1,9 @@
 // Copies between the GPU and pageable host memory.
 //
 // The driver stages such copies through pinned memory on one thread, at a fraction of the bus's
-// speed. Large ones are staged here instead, by several threads with two pinned chunks each: one
-// is on the bus while the other is being copied on the host.
+// speed, and does not promise to have read an upload's source when it returns. So all uploads and
+// large downloads are staged here, through pairs of pinned chunks: one is on the bus while the
+// other is being copied on the host. Large copies are shared among several threads.
 #include <sched.h>
 #include <stdlib.h>
 
@@ -13,28 +14,39 @@
 #include "gpu/entries.h"
 
 enum { CHUNK = 2 << 20, MAX_WORKERS = 8, LEAST_SHARE = 2 * CHUNK };
+enum { RING_PIECE = CHUNK / 4, RING_ALIGNMENT = 256 };
 
 typedef struct {
     char *data;
     cudaEvent_t idle; // the bus is done with it
 } chunk;
 
+// Smaller uploads fill a stream's own chunks one after another, so that they wait for no other
+// stream, and for their own only when it is a whole chunk behind.
+typedef struct {
+    pthread_mutex_t lock;
+    chunk chunks[2];
+    int current;
+    int64_t used; // bytes of the current one
+} upload_ring;
+
 struct tc_staging {
-    pthread_mutex_t lock; // for a whole transfer
+    pthread_mutex_t lock; // for a whole large transfer
     int workers;
     chunk chunks[MAX_WORKERS][2];
+    upload_ring rings[TC_MAX_STREAMS];
 };
 
 // One thread's part of a transfer.
 typedef struct {
-    int device;
-    bool to_device;
+    const tc_gpu *gpu;
     char *target;
     const char *source;
     int64_t nbytes;
     cudaStream_t stream;
     chunk *chunks;
     cudaError_t error;
+    bool to_device;
 } share;
 
 static size_t piece_size(const share *s, int64_t at) {
@@ -84,7 +96,7 @@ static cudaError_t prepare_chunk(chunk *via) {
 
 static void *run_share(void *argument) {
     share *s = argument;
-    s->error = cudaSetDevice(s->device);
+    TC_ON_GPU(s->gpu);
     for (int i = 0; i < 2 && !s->error; i++)
         s->error = prepare_chunk(&s->chunks[i]);
     if (!s->error) s->error = s->to_device ? upload_share(s) : download_share(s);
@@ -120,6 +132,32 @@ static cudaError_t copy_staged(struct tc_staging *staging, const share *whole) {
     return error;
 }
 
+static cudaError_t turn_ring(upload_ring *ring, cudaStream_t stream) {
+    chunk *next = &ring->chunks[!ring->current];
+    cudaError_t error = cudaEventRecord(ring->chunks[ring->current].idle, stream);
+    if (!error) error = prepare_chunk(next);
+    if (!error) error = cudaEventSynchronize(next->idle);
+    if (error) return error;
+    ring->current = !ring->current;
+    ring->used = 0;
+    return cudaSuccess;
+}
+
+static cudaError_t upload_by_ring(upload_ring *ring, const share *s) {
+    pthread_mutex_lock(&ring->lock);
+    cudaError_t error = prepare_chunk(&ring->chunks[ring->current]);
+    for (int64_t at = 0; at < s->nbytes && !error; at += RING_PIECE) {
+        int64_t nbytes = tc_least(RING_PIECE, s->nbytes - at);
+        if (ring->used + nbytes > CHUNK) error = turn_ring(ring, s->stream);
+        if (error) break;
+        char *via = memcpy(ring->chunks[ring->current].data + ring->used, s->source + at, nbytes);
+        ring->used += tc_divide_up(nbytes, RING_ALIGNMENT) * RING_ALIGNMENT;
+        error = cudaMemcpyAsync(s->target + at, via, nbytes, cudaMemcpyHostToDevice, s->stream);
+    }
+    pthread_mutex_unlock(&ring->lock);
+    return error;
+}
+
 static tc_status prepare_staging(tc_gpu *gpu) {
     if (gpu->staging) return TC_OK;
     gpu->staging = calloc(1, sizeof *gpu->staging);
@@ -128,6 +166,8 @@ static tc_status prepare_staging(tc_gpu *gpu) {
     bool known = sched_getaffinity(0, sizeof cores, &cores) == 0;
     gpu->staging->workers = known ? (int)tc_least(CPU_COUNT(&cores), MAX_WORKERS) : MAX_WORKERS;
     pthread_mutex_init(&gpu->staging->lock, NULL);
+    for (int stream = 0; stream < TC_MAX_STREAMS; stream++)
+        pthread_mutex_init(&gpu->staging->rings[stream].lock, NULL);
     return TC_OK;
 }
 
@@ -136,26 +176,26 @@ static bool is_pinned(const void *address) {
     return cudaPointerGetAttributes(&about, address) || about.type != cudaMemoryTypeUnregistered;
 }
 
-// An upload from pageable memory has read its source when the call returns, and needs no wait.
-static cudaError_t copy_directly(const share *s, bool waits) {
+static cudaError_t copy_and_wait(const share *s) {
     cudaError_t error =
         cudaMemcpyAsync(s->target, s->source, (size_t)s->nbytes,
                         s->to_device ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, s->stream);
-    return error || !waits ? error : cudaStreamSynchronize(s->stream);
+    return error ? error : cudaStreamSynchronize(s->stream);
 }
 
 static tc_status copy(tc_gpu *gpu, bool to_device, void *target, const void *source,
                       int64_t nbytes) {
+    TC_ON_GPU(gpu);
+    bool is_large = nbytes >= 2 * (int64_t)LEAST_SHARE;
+    bool is_staged = to_device ? !is_pinned(source) : is_large;
     tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(gpu));
-    bool pinned = to_device && is_pinned(source);
-    bool staged = !pinned && nbytes >= 2 * (int64_t)LEAST_SHARE;
-    if (staged) TC_TRY(prepare_staging(gpu));
-    share whole = {gpu->device.index,           to_device, target, source, nbytes,
-                   .stream = tc_gpu_stream(gpu)};
+    TC_TRY(prepare_staging(gpu));
+    share whole = {gpu, target, source, nbytes, tc_gpu_stream(gpu), .to_device = to_device};
+    upload_ring *ring = &gpu->staging->rings[tc_stream_current(&gpu->device)];
     void *host = tc_host.suspend();
-    cudaError_t error =
-        staged ? copy_staged(gpu->staging, &whole) : copy_directly(&whole, pinned || !to_device);
+    cudaError_t error = !is_staged ? copy_and_wait(&whole)
+                        : is_large ? copy_staged(gpu->staging, &whole)
+                                   : upload_by_ring(ring, &whole);
     tc_host.resume(host);
     TC_TRY(tc_cuda_check(error, to_device ? "copying to the GPU" : "copying from the GPU"));
 done:

@@ -52,7 +52,8 @@ tc_status tc_user_library_new(const char *cubin, size_t nbytes, int architecture
 
 static bool finish_work(tc_gpu *gpu) {
     if (!tc_device_visit(&gpu->device)) return false;
-    bool finished = tc_gpu_enter(gpu) == TC_OK && cudaDeviceSynchronize() == cudaSuccess;
+    bool visits = tc_gpu_begin_visit(gpu), finished = visits && tc_gpu_finish_own_work(gpu);
+    if (visits) tc_gpu_end_visit();
     tc_device_leave(&gpu->device);
     return finished;
 }
@@ -64,8 +65,9 @@ static void unload(const tc_user_library *library) {
     for (const tc_user_kernel *kernel = library->kernels; kernel; kernel = kernel->next)
         for (const placement *place = kernel->placements; idle && place; place = place->next)
             idle = finish_work(place->gpu);
-    if (idle) cudaLibraryUnload(library->handle);
-    (void)cudaGetLastError();
+    if (!idle || !tc_gpu_begin_visit(tc_gpu_of(library->last_device))) return;
+    (void)cudaLibraryUnload(library->handle);
+    tc_gpu_end_visit();
 }
 
 static void free_kernel(tc_user_kernel *kernel) {
@@ -141,6 +143,7 @@ static tc_status place_on(tc_user_kernel *kernel, tc_gpu *gpu, placement **out) 
             cudaLibraryLoadData(&loaded, library->cubin, NULL, NULL, 0, NULL, NULL, 0), doing));
         library->handle = loaded;
     }
+    library->last_device = &gpu->device;
     TC_TRY(tc_cuda_check(cudaLibraryGetKernel(&kernel->handle, library->handle, kernel->symbol),
                          doing));
     TC_TRY(tc_cuda_check(cudaFuncGetAttributes(&needs, kernel->handle), doing));
@@ -157,7 +160,6 @@ static tc_status place_on(tc_user_kernel *kernel, tc_gpu *gpu, placement **out) 
                     .granted_shared_bytes = (unsigned)needs.maxDynamicSharedSizeBytes,
                     .next = kernel->placements};
     *out = kernel->placements = place;
-    library->last_device = &gpu->device;
 done:
     return status;
 }
@@ -208,7 +210,7 @@ tc_status tc_user_kernel_launch(tc_user_kernel *kernel, tc_device *device,
     while (place && place->gpu != gpu)
         place = place->next;
     tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(gpu));
+    TC_ON_GPU(gpu);
     if (!place) TC_TRY(place_on(kernel, gpu, &place));
     TC_TRY(admit(kernel, place, shape));
     if (tc_capturing) {

@@ -38,8 +38,8 @@ tc_status tc_gpu_describe(int index, tc_gpu_properties *out) {
     return absent();
 }
 
-tc_status tc_gpu_open_library(const char *name) {
-    (void)name;
+tc_status tc_gpu_open_library(const char *name, const char **path) {
+    (void)name, (void)path;
     return absent();
 }
 

@@ -8,7 +8,7 @@ void tc_jit_write_source(FILE *text, const tc_program *program, const tc_loop *l
     fputs("// There is no CUDA source: this tinycuda was built without CUDA.\n", text);
 }
 
-void tc_jit_configure(void) {}
+tc_status tc_jit_configure(void) { return TC_OK; }
 
 tc_status tc_jit_compile(const tc_jit_request *request, tc_jit_result *out) {
     (void)request, (void)out;

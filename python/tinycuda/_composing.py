@@ -128,7 +128,7 @@ def check_out(name: str, out: object) -> None:
 def deliver(name: str, result: Tensor, out: Tensor | None, casting: str = "same_kind") -> Tensor:
     """The result, by way of `out` if there is one."""
     if out is None:
-        return result
+        return _core._as_scalar(result)
     check_out(name, out)
     if out.device != result.device:
         raise ValueError(f"{name}: out is on {out.device}, but the result on {result.device}")

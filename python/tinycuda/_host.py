@@ -2,8 +2,6 @@
 
 import contextvars
 import functools
-import os
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +11,8 @@ from tinycuda import _core
 from tinycuda._core import Device, Tensor
 from tinycuda._functions.indexing import nonzero as nonzero  # where(condition)
 from tinycuda._interop import numpy_ufuncs, sharing
+from tinycuda._runtime.host_memory import making_room
+from tinycuda._runtime.toolkit import library_paths as library_paths
 
 # NumPy keeps its error state in a context variable. Calls run in a copy of this context give no
 # floating-point warnings, at a fraction of the cost of np.errstate.
@@ -24,51 +24,17 @@ borrow = sharing.borrow
 call_ufunc = numpy_ufuncs.call_ufunc
 
 matmul = np.matmul
-half_matmul = functools.partial(np.matmul, dtype=np.float32, casting="unsafe")
+half_matmul = making_room(functools.partial(np.matmul, dtype=np.float32, casting="unsafe"))
 
 
+@making_room
 def multiply_and_add(a: Any, b: Any, out: Any, bias: Any) -> None:
     with np.errstate(all="ignore"):
         product = half_matmul(a, b) if out.itemsize == 2 else matmul(a, b, out)
         np.add(product, bias, out, dtype=product.dtype, casting="unsafe")
 
 
-def find_library(name: str) -> bytes:
-    from cuda.pathfinder import load_nvidia_dynamic_lib  # slower to import than all of tinycuda
-
-    return os.fsencode(str(load_nvidia_dynamic_lib(name).abs_path))
-
-
-def find_library_in_background(name: str) -> bytes:
-    """Asks another process, since pathfinder holds the GIL while a library opens."""
-    # In a frozen or embedding application, sys.executable would start the application again.
-    program = os.path.basename(sys.executable or "")
-    if getattr(sys, "frozen", False) or not program.startswith("python"):
-        return find_library(name)
-
-    import ctypes
-    import glob
-    import subprocess
-
-    # The marks set the answer apart from what a site hook prints.
-    script = (
-        "import os, sys; sys.path[:] = sys.argv[2:]; import cuda.pathfinder as finder;"
-        "path = finder.load_nvidia_dynamic_lib(sys.argv[1]).abs_path;"
-        r"os.write(1, b'\0%b\0' % os.fsencode(path))"
-    )
-    folders = [entry for entry in sys.path if isinstance(entry, str)]
-    command = [sys.executable, "-c", script, name, *folders]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if done.stdout.count(b"\0") < 2:
-        raise OSError(os.fsdecode(done.stderr).strip().rpartition("\n")[2])
-    path = done.stdout.split(b"\0")[-2]
-    # NVRTC asks for its other half by name, and would miss the copy beside it.
-    folder = glob.escape(os.path.dirname(os.fsdecode(path)))
-    for builtins in glob.glob(f"{folder}/lib{name}-builtins.so.*"):
-        ctypes.CDLL(builtins)
-    return path
-
-
+@making_room
 def to_ndarray(obj: object, dtype: Any, copy: bool | None) -> np.ndarray[Any, Any]:
     with np.errstate(all="ignore"):
         return np.asarray(obj, dtype=dtype, copy=copy)

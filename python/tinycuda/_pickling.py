@@ -5,6 +5,7 @@ must go on reading every version. docs/sharing.md has the formats.
 """
 
 import math
+import operator
 import os
 import sys
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._core import Device, Tensor
+from tinycuda._runtime.host_memory import making_room
 
 _VERSION = 1
 
@@ -75,9 +77,12 @@ def _is_packed(x: Tensor, axes: list[int]) -> bool:
     return True
 
 
+@making_room
 def _reduce(x: Tensor, protocol: int) -> tuple[Any, ...]:
     from pickle import PickleBuffer
 
+    if _core._is_scalar(x):
+        return operator.getitem, (_core.asarray(x, copy=False), ())
     axes = list(range(x.ndim))
     if x.size and not _is_packed(x, axes):
         order = sorted(axes, key=lambda axis: -x.strides[axis])

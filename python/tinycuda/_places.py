@@ -13,6 +13,8 @@ from tinycuda import _core
 from tinycuda._composing import cast, working_dtype
 from tinycuda._core import Device, Tensor
 
+_MOST_PIECES = 64  # that wait for the rest of a split, each holding memory of its own
+
 
 def _is_packed(axes: list[tuple[int, int]], size: int) -> bool:
     covered = 1
@@ -67,9 +69,8 @@ class Place(NamedTuple):
         flipped = [axis for axis, stride in enumerate(self.strides) if stride < 0]
         lowest = self.offset + sum(self.strides[axis] * (self.shape[axis] - 1) for axis in flipped)
         strides = [abs(stride) * flat.itemsize for stride in self.strides]
-        return _core.flip(
-            _core._strided(flat[lowest:], self.shape, strides, writable=True), flipped
-        )
+        forward = _core._strided(flat[lowest:], self.shape, strides, writable=True)
+        return _core.flip(forward, flipped) if flipped else forward
 
 
 def _rearrange(values: Tensor, source: Place, target: Place) -> Tensor:
@@ -158,7 +159,7 @@ class Adjoint:
         elif not place.covers(self.size):
             self._pieces.append((place, gradient.to(self.device, self.dtype)))
             self._pieces_size += gradient.size
-            if self._pieces_size >= self.size:
+            if self._pieces_size >= self.size or len(self._pieces) > _MOST_PIECES:
                 self._gather()
         elif self._whole is None:
             self._whole = place, gradient.to(self.device, self.dtype)

@@ -99,7 +99,8 @@ def blame(name: str) -> str:
     while frame and (module := frame.f_globals.get("__name__", "")).startswith("tinycuda."):
         if module.startswith((*_OWN_MODULES, "tinycuda._runtime.graphs")):
             break
-        name = frame.f_code.co_name
+        if module != "tinycuda._runtime.host_memory":  # which only passes calls on
+            name = frame.f_code.co_name
         if name.startswith("_"):  # a kernel knows its own
             home = module.replace("._functions.", ".").replace("._interop.", ".").split(".")[1]
             name = getattr(frame.f_locals.get("self"), "__name__", home.lstrip("_"))

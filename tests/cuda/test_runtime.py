@@ -84,12 +84,7 @@ def test_a_child_forked_too_late_gets_an_error_and_the_parent_goes_on(gpu):
 
 def test_a_missing_library_names_the_extra_and_spares_other_operators(gpu):
     output = run_script("""
-        import cuda.pathfinder
-
-        def find_nothing(name):
-            raise cuda.pathfinder.DynamicLibNotFoundError(name)
-
-        cuda.pathfinder.load_nvidia_dynamic_lib = find_nothing
+        tc._host.library_paths = lambda file_name: b""
         x = tc.ones((4, 4), dtype=tc.float16, device="cuda")
         try:
             (x @ x).numpy()

@@ -1,11 +1,9 @@
 """Whatever happens to the compiler, programs give the same results and end cleanly."""
 
-import subprocess
-
 import pytest
 
+from support.nvidia import altering, hiding
 from support.processes import run_script
-from tinycuda import _host
 
 pytestmark = pytest.mark.cuda
 
@@ -30,8 +28,10 @@ def warm_up():
 
 @pytest.fixture
 def run(tmp_path):
-    def run_with_programs(*lines):
-        return run_script("\n".join([PROGRAMS, *lines]), TINYCUDA_CACHE_DIR=str(tmp_path / "cache"))
+    def run_with_programs(*lines, first=""):
+        return run_script(
+            "\n".join([first, PROGRAMS, *lines]), TINYCUDA_CACHE_DIR=str(tmp_path / "cache")
+        )
 
     return run_with_programs
 
@@ -39,16 +39,7 @@ def run(tmp_path):
 @pytest.fixture
 def altered_nvrtc(tmp_path):
     """Gives the line that makes a script use NVRTC with some functions replaced."""
-
-    def build(source):
-        library = tmp_path / "altered.so"
-        real = _host.find_library("nvrtc")
-        command = ["cc", "-shared", "-fPIC", "-o", library, "-Wl,--no-as-needed", real, "-xc", "-"]
-        subprocess.run(command, input=source.encode(), check=True)
-        finder = f"lambda name: tc._host.find_library(name) and {bytes(library)}"
-        return f"tc._host.find_library_in_background = {finder}"
-
-    return build
+    return lambda source: altering("nvrtc", source, tmp_path)
 
 
 def test_a_second_process_starts_warm(run):
@@ -58,33 +49,32 @@ def test_a_second_process_starts_warm(run):
 
 def test_without_nvrtc(run):
     run(
-        "def missing(name): raise OSError('not here')",
-        "tc._host.find_library_in_background = missing",
         "warm_up()",
         "assert tc.stats()['fused_launches'] == 0",
         "assert len(heard) == 1 and 'tinycuda[cuda13]' in heard[0], heard",
+        first=hiding("nvrtc"),
     )
 
 
 @pytest.mark.parametrize("mode", ["auto", "blocking"])
 def test_a_failed_compile_is_counted_and_not_tried_again(run, altered_nvrtc, mode):
     run(
-        altered_nvrtc("int nvrtcCompileProgram(void) { return 6; }"),
         f"with tc.fusion.mode('{mode}'): warm_up()",
         "assert (tc.stats()['fused_launches'], tc._core._failed_compiles()) == (0, 2)",
         "assert len(heard) == 1 and 'NVRTC_ERROR_COMPILATION' in heard[0], heard",
+        first=altered_nvrtc("int nvrtcCompileProgram(void) { return 6; }"),
     )
 
 
 def test_another_nvrtc_fuses_only_exact_operators(run, altered_nvrtc):
     run(
-        altered_nvrtc(
-            "int nvrtcVersion(int *major, int *minor) { *major = 13; return !(*minor = 99); }"
-        ),
         "warm_up()",
         "before = tc.stats(); inexact(); after = tc.stats()",
         "assert [after[n] - before[n] for n in ('launches', 'fused_launches')] == [4, 2]",
         "assert len(heard) == 1 and 'version 13.99' in heard[0], heard",
+        first=altered_nvrtc(
+            "int nvrtcVersion(int *major, int *minor) { *major = 13; return !(*minor = 99); }"
+        ),
     )
 
 
@@ -107,15 +97,38 @@ def test_fork_during_a_compile(run, delay):
     )
 
 
-def test_ctrl_c_interrupts_the_wait_and_no_operator_waits(run):
+def test_ctrl_c_interrupts_the_wait_and_no_operator_waits(run, altered_nvrtc):
+    waits_for_a_byte = (
+        "#include <unistd.h>\n"
+        "int nvrtcVersion(int *major, int *minor) { *major = 13, *minor = 0; "
+        "return read(100, (char[1]){0}, 1) != 1; }"
+    )
     run(
         "import threading",
-        "release, find = threading.Event(), tc._host.find_library_in_background",
-        "tc._host.find_library_in_background = lambda name: release.wait() and find(name)",
         "run(10)",
         "threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()",
         "try: tc.fusion.wait()",
-        "except KeyboardInterrupt: release.set()",
+        "except KeyboardInterrupt: os.write(release, b'.')",
         "warm_up()",
         "assert tc.stats()['fused_launches'] > 0 and not heard",
+        first=altered_nvrtc(waits_for_a_byte) + "held, release = os.pipe(); os.dup2(held, 100)",
+    )
+
+
+def test_the_compiler_needs_no_turn_at_the_gil(run):
+    run(
+        "sys.setswitchinterval(1000)",
+        "run(4)",
+        "while tc._core._is_compiling(): pass",
+        "run(1)",
+        "assert tc.stats()['fused_launches'] > 0",
+    )
+
+
+def test_a_warning_hook_may_use_the_gpu_in_blocking_mode(run, altered_nvrtc):
+    run(
+        "warnings.showwarning = lambda *arguments: heard.append((x * 5 - 4).sum().item())",
+        "with tc.fusion.mode('blocking'): warm_up()",
+        "assert len(heard) == 1",
+        first=altered_nvrtc("int nvrtcCompileProgram(void) { return 6; }"),
     )

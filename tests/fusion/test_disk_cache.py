@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.nvidia import hiding
 from support.processes import run_script
 
 pytestmark = pytest.mark.nvrtc
@@ -28,7 +29,7 @@ def test_a_second_process_needs_no_compiler(tmp_path):
     folder = tmp_path / "not yet" / "there"
     digest, compiled = build(folder)
     assert compiled
-    assert build(folder, "del tc._host.find_library_in_background") == (digest, False)
+    assert build(folder, hiding("nvrtc")) == (digest, False)
     other, compiled = build(folder, ARCHITECTURE="80")
     assert compiled and other != digest
 

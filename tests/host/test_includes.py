@@ -47,3 +47,16 @@ def test_scalar_functions_take_system_headers_only_from_the_prelude():
     """NVRTC has none."""
     users = {path for path, header in INCLUDES if path.startswith("csrc/ops/") and header[0] == "<"}
     assert users == {"csrc/ops/prelude.h"}
+
+
+def test_device_work_names_its_stream():
+    """Launches go through gpu/launch.h, and nothing is left to CUDA's default stream."""
+    forbidden = re.compile(r"<<<|\bcuda(Memcpy|Memset|LaunchKernel|SetDevice)\(|\bcub::Device")
+    found = {
+        (path.name, match[0])
+        for folder in ("csrc", "cuda")
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in SUFFIXES and "cub_algorithm.h" not in (text := path.read_text())
+        for match in forbidden.finditer(text)
+    }
+    assert found == {("context.c", "cudaSetDevice(")}

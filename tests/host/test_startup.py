@@ -14,7 +14,6 @@ def test_import_and_host_work_leave_the_driver_and_its_libraries_alone():
             loaded = maps.read()
         for library in ("libcuda.", "libcublas", "libnvrtc"):
             assert library not in loaded, library
-        assert "cuda.pathfinder" not in sys.modules
     """)
 
 

@@ -189,3 +189,42 @@ def test_a_host_array_that_refuses_dlpack_goes_through_numpy():
             raise BufferError("not this one")
 
     check(tc.asarray(Picky(np.arange(3))), np.arange(3))
+
+
+@pytest.mark.parametrize(
+    "share",
+    [
+        np.frombuffer,
+        lambda x: np.ndarray(4, buffer=x),
+        lambda x: np.ndarray(4, buffer=memoryview(x)),
+        lambda x: np.ctypeslib.as_array((np.ctypeslib.as_ctypes_type(float) * 4).from_buffer(x)),
+    ],
+)
+def test_every_way_to_the_bytes_sees_writes_in_program_order(share):
+    x = tc.zeros(4)
+    array, before = share(x), x + 1
+    array[:] = 5
+    x += 1
+    assert (before.tolist(), array.tolist()) == ([1] * 4, [6] * 4)
+
+
+ROUND_TRIPS = {
+    "numpy": lambda x: tc.asarray(np.asarray(x)[::-1]),
+    "buffer": lambda x: tc.asarray(np.frombuffer(x, np.uint8).view(x.dtype)),
+    "numpy's dlpack": lambda x: tc.from_dlpack(np.from_dlpack(x)),
+    "dlpack": lambda x: tc.from_dlpack(Lender(x)),
+    "interface": lambda x: tc.asarray(InterfaceLender(x)),
+}
+
+
+@pytest.mark.parametrize("name", ROUND_TRIPS)
+def test_round_trips_build_no_chain_of_owners(device, name):
+    if name != "dlpack" and (name == "interface") != (device == "cuda"):
+        pytest.skip("the protocol is not for this device")
+    first = x = tc.zeros(3, device=device)
+    before = tc.stats()["live_storages"]
+    for _ in range(200):
+        x = ROUND_TRIPS[name](x)
+        x += 1
+    assert first.tolist() == [200] * 3
+    assert tc.stats()["live_storages"] - before <= 2

@@ -9,6 +9,7 @@ import pytest
 
 import tinycuda as tc
 from support.processes import run_script
+from tinycuda._runtime import toolkit
 
 pytestmark = pytest.mark.nvrtc
 
@@ -38,10 +39,8 @@ def test_a_textbook_kernel_has_ptx_with_its_lines():
 
 
 def test_sass():
-    from cuda.pathfinder import find_nvidia_binary_utility
-
     module = build(VEC_ADD)
-    if find_nvidia_binary_utility("nvdisasm"):
+    if toolkit.find_program("nvdisasm"):
         assert "FADD" in module.sass and "line 4" in module.sass
     else:
         with pytest.raises(tc.CudaError, match="pip install nvidia-cuda-nvdisasm"):

@@ -243,8 +243,8 @@ def test_bad_arguments(change, error, message):
 
 def test_without_cudnn_it_still_works_and_convolution_names_the_extra(gpu):
     output = run_script("""
-        find = tc._host.find_library
-        tc._host.find_library = lambda name: find("absent" if name == "cudnn" else name)
+        paths = tc._host.library_paths
+        tc._host.library_paths = lambda name: b"" if "cudnn" in name else paths(name)
         x = tc.ones((1, 2, 4, 8), tc.float16, device="cuda")
         assert (tc.nn.scaled_dot_product_attention(x, x, x) == 1).all()
         try:

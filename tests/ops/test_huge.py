@@ -1,6 +1,7 @@
 """More elements than a 32-bit index can count. Each test holds at most 4.3 GB."""
 
 import numpy as np
+import pytest
 
 import tinycuda as tc
 from support.checking import check
@@ -41,3 +42,30 @@ def test_reductions(device):
     check(tc.max(tc.reshape(x, (-1, 4096)), axis=0), columns, "max of columns")
     del x
     _core._empty_cache(device)
+
+
+BEYOND = 2**31 + 64
+
+
+@pytest.mark.parametrize("side", ["m", "n", "k"])
+def test_a_product_with_a_side_beyond_32_bits(gpu, side):
+    x, two = tc.zeros(BEYOND, tc.float16, device=gpu), tc.full((1, 1), 2, tc.float16, device=gpu)
+    x[0], x[2**30], x[-1] = 1, 2, 3
+    if side == "k":
+        assert (x @ x).item() == 14
+    else:
+        y = (x[:, None] @ two if side == "m" else two @ x[None]).ravel()
+        assert (y[0].item(), y[-1].item(), y.sum().item()) == (2, 6, 12)
+        del y
+    del x
+    tc.cuda.empty_cache()
+
+
+def test_a_composed_product_adds_its_bias_before_it_rounds(gpu):
+    """Here it is the distance between the rows that is beyond 32 bits."""
+    x = tc.zeros((2, BEYOND), tc.float16, device=gpu)[:, :2]
+    x[...] = [[2048, 1], [1, 2]]
+    ones = tc.ones((2, 2), tc.float16, device=gpu)
+    assert tc.nn.linear(x, ones, ones[0]).tolist() == [[2050, 2050], [4, 4]]
+    del x
+    tc.cuda.empty_cache()

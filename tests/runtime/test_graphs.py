@@ -310,3 +310,36 @@ def test_debugging_turns_capture_off(gpu):
         print(x.tolist())
     """
     assert run_script(script, TINYCUDA_DEBUG="1") == "......[6.0, 6.0]\n"
+
+
+VIEWS = {
+    "column": lambda x, i: x[:, 0, i],
+    "reversed block": lambda x, i: x[::-1, 1:4, i : i + 5],
+    "transposed rows": lambda x, i: x[:, i].T,
+    "broadcast": lambda x, i: tc.broadcast_to(x[::2, None, 3, i], (32, 3)),
+}
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_a_moving_view_needs_memory_for_its_own_elements(gpu, name):
+    def function(view):
+        if name != "broadcast":
+            view += 1
+        return view.sum(0), view[1::3], view[::-1].T, view.ravel()
+
+    shape = (64, 32, 1024)
+    values = np.random.default_rng(0).random(shape, np.float32)
+    ours, plain, step = (
+        tc.array(values, device=gpu),
+        tc.array(values, device=gpu),
+        tc.graph(function),
+    )
+    tc.fusion.flush()
+    before = tc.cuda.memory_stats()["live_bytes"]
+    for i in range(20):
+        results, expected = step(VIEWS[name](ours, i)), function(VIEWS[name](plain, i))
+        assert [x.tolist() for x in results] == [x.tolist() for x in expected]
+        assert results[1].strides == expected[1].strides
+        tc.fusion.wait()
+    assert tc.cuda.memory_stats()["live_bytes"] - before < ours.nbytes / 2
+    assert tc.array_equal(ours, plain)

@@ -111,8 +111,8 @@ def test_info_gives_a_mend_for_each_problem(tmp_path):
         """
         from tinycuda import _host
         from tinycuda._runtime import diagnosis
-        find = _host.find_library
-        _host.find_library = lambda name: find(name) if name != "cufft" else b"/nowhere"
+        paths = _host.library_paths
+        _host.library_paths = lambda name: b"" if "cufft" in name else paths(name)
         print(diagnosis.report())
         """,
         CUDA_VISIBLE_DEVICES="",

@@ -3,14 +3,17 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "gpu/context.h"
 #include "gpu/jit.h"
 #include "gpu/jit/disk_cache.h"
 #include "gpu/jit/exactness.h"
 #include "gpu/jit/nvrtc.h"
 #include "gpu/jit/source.h"
-#include "gpu/runtime.h"
 
-void tc_jit_configure(void) { tc_disk_cache_configure(); }
+tc_status tc_jit_configure(void) {
+    tc_disk_cache_configure();
+    return tc_nvrtc_locate();
+}
 
 void tc_jit_write_source(FILE *text, const tc_program *program, const tc_loop *loop) {
     tc_gpu_variant variant = tc_gpu_classify(program, loop);
@@ -46,7 +49,8 @@ static tc_status make_key(const tc_jit_request *request, char **key) {
     write_strings(text, request->expressions);
     write_strings(text, request->header_names);
     write_strings(text, request->header_texts);
-    write_strings(text, (tc_strings){2, (const char *[]){request->filename, request->source}});
+    const char *texts[] = {request->architecture, request->filename, request->source};
+    write_strings(text, (tc_strings){3, texts});
     return fclose(text) == 0 ? TC_OK : tc_fail(TC_ERROR_MEMORY, "out of host memory");
 }
 
@@ -71,10 +75,11 @@ tc_status tc_jit_compile(const tc_jit_request *request, tc_jit_result *out) {
 static tc_status build(const char *source, int architecture, bool exact, char **cubin,
                        size_t *nbytes) {
     char target[32];
-    snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
-    const char *options[] = {target, "--std=c++17", "--minimal", "--disable-warnings"};
+    snprintf(target, sizeof target, "%d", architecture);
+    const char *options[] = {"--std=c++17", "--minimal", "--disable-warnings"};
     tc_jit_request request = {.source = source,
                               .filename = "fused.cu",
+                              .architecture = target,
                               .options = {sizeof options / sizeof *options, options},
                               .with_cubin = true,
                               .cacheable = true};
@@ -115,10 +120,11 @@ tc_status tc_fused_kernel_load(tc_fused_kernel *kernel) {
     size_t nbytes = 0;
     cudaKernel_t handle = NULL;
     struct cudaFuncAttributes attributes;
+    bool visits = false;
     tc_status status = TC_OK;
     TC_TRY(generate(kernel, &source));
-    TC_TRY(build(source, kernel->architecture, is_exact(&kernel->program), &cubin, &nbytes));
-    TC_TRY(tc_cuda_check(cudaSetDevice(kernel->device), doing));
+    TC_TRY(build(source, kernel->gpu->architecture, is_exact(&kernel->program), &cubin, &nbytes));
+    visits = tc_gpu_begin_visit(kernel->gpu);
     TC_TRY(tc_cuda_check(cudaLibraryLoadData(&kernel->library, cubin, NULL, NULL, 0, NULL, NULL, 0),
                          doing));
     TC_TRY(
@@ -127,14 +133,14 @@ tc_status tc_fused_kernel_load(tc_fused_kernel *kernel) {
     TC_TRY(tc_cuda_check(cudaFuncGetAttributes(&attributes, handle), doing));
     kernel->function = (cudaFunction_t)handle; // the driver launches either
 done:
+    if (visits) tc_gpu_end_visit();
     free(cubin);
     free(source);
     return status;
 }
 
 void tc_fused_kernel_unload(tc_fused_kernel *kernel) {
-    if (!kernel->library) return;
-    if (cudaSetDevice(kernel->device) == cudaSuccess && cudaDeviceSynchronize() == cudaSuccess)
-        cudaLibraryUnload(kernel->library);
-    (void)cudaGetLastError();
+    if (!kernel->library || !tc_gpu_begin_visit(kernel->gpu)) return;
+    if (tc_gpu_finish_own_work(kernel->gpu)) (void)cudaLibraryUnload(kernel->library);
+    tc_gpu_end_visit();
 }

@@ -1,13 +1,11 @@
 // From a program to a kernel that is loaded on its GPU, and back. This is the worker's work.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
-#include "core/status.h"
 #include "gpu/jit/variant.h"
+#include "gpu/runtime.h"
 
 typedef struct {
-    int device, architecture;
+    tc_gpu *gpu;
     tc_program program;
     tc_gpu_variant variant;
     cudaLibrary_t library;

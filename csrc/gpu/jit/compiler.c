@@ -25,8 +25,7 @@ static void *compile(tc_device *device, const tc_program *program, const tc_vari
     tc_job *job = calloc(1, sizeof *job);
     if (!job) return NULL;
     job->holders = 1;
-    job->kernel.device = device->index;
-    job->kernel.architecture = tc_gpu_of(device)->architecture;
+    job->kernel.gpu = tc_gpu_of(device);
     job->kernel.program = *program;
     memcpy(&job->kernel.variant, variant->bytes, sizeof job->kernel.variant);
     if (tc_worker_submit(job, urgent)) return job;

@@ -1,6 +1,8 @@
 #include "gpu/jit/nvrtc.h"
 
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <limits.h>
 #include <nvrtc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -24,10 +26,12 @@ extern const char *const tc_embedded_names[], *const tc_embedded_texts[];
     X(GetCUBINSize)                                                                                \
     X(GetErrorString)                                                                              \
     X(GetLoweredName)                                                                              \
+    X(GetNumSupportedArchs)                                                                        \
     X(GetPTX)                                                                                      \
     X(GetPTXSize)                                                                                  \
     X(GetProgramLog)                                                                               \
     X(GetProgramLogSize)                                                                           \
+    X(GetSupportedArchs)                                                                           \
     X(Version)
 
 static struct {
@@ -36,21 +40,40 @@ static struct {
 #undef DECLARE
 } nvrtc;
 
-static atomic_int version; // 0 unless loaded
-static char why_missing[512];
+#define SYMBOL(name) {"nvrtc" #name, &nvrtc.name},
+tc_library tc_nvrtc_library = {"nvrtc", CUDART_VERSION / 1000,
+                               .symbols = (const tc_symbol[]){FUNCTIONS(SYMBOL){0}}};
+#undef SYMBOL
+
+static char *_Atomic paths; // to look for it at
+static atomic_int version;  // 0 unless loaded
+static char why_missing[1024];
+
+tc_status tc_nvrtc_locate(void) {
+    if (paths) return TC_OK;
+    char *found = NULL, *none = NULL;
+    tc_status status = tc_library_locate(&tc_nvrtc_library, &found);
+    if (status == TC_OK && !atomic_compare_exchange_strong(&paths, &none, found)) free(found);
+    return status;
+}
+
+// NVRTC asks for its other half by name, and would miss the copy beside it.
+static void load_builtins(const char *path, int major, int minor) {
+    const char *slash = strrchr(path, '/');
+    char builtins[PATH_MAX];
+    snprintf(builtins, sizeof builtins, "%.*slibnvrtc-builtins.so.%d.%d",
+             slash ? (int)(slash + 1 - path) : 0, path, major, minor);
+    (void)dlopen(builtins, RTLD_NOW);
+}
 
 static void load(void) {
-    static const tc_symbol symbols[] = {
-#define SYMBOL(name) {"nvrtc" #name, &nvrtc.name},
-        FUNCTIONS(SYMBOL){0},
-#undef SYMBOL
-    };
-    if (tc_library_open(&(tc_library){.name = "nvrtc", symbols}) != TC_OK) {
+    if (tc_library_load(&tc_nvrtc_library, paths) != TC_OK) {
         snprintf(why_missing, sizeof why_missing, "%s", tc_error_message());
         return;
     }
     int major = 0, minor = 0;
     nvrtc.Version(&major, &minor);
+    load_builtins(tc_nvrtc_library.path, major, minor);
     version = 1000 * major + 10 * minor;
 }
 
@@ -112,11 +135,37 @@ done:
     return status;
 }
 
-static tc_status compile(nvrtcProgram program, tc_strings options, char **log) {
-    // Without this, a compile would start the driver.
-    const char **all = join((tc_strings){1, (const char *[]){"--no-cache"}}, options);
+// The highest architecture that NVRTC knows, up to `wanted`; or `wanted` if they are all higher.
+static tc_status find_known_architecture(int wanted, int *out) {
+    int count = 0, best = 0;
+    tc_status status = check(nvrtc.GetNumSupportedArchs(&count));
+    if (status != TC_OK) return status;
+    int *known = calloc((size_t)count, sizeof *known);
+    status = known ? check(nvrtc.GetSupportedArchs(known)) : no_memory();
+    for (int i = 0; status == TC_OK && i < count; i++)
+        if (known[i] <= wanted && known[i] > best) best = known[i];
+    free(known);
+    *out = best ? best : wanted;
+    return status;
+}
+
+// For a card that NVRTC does not know, it makes PTX alone, which the driver compiles.
+static tc_status choose_target(const char *architecture, tc_text *option, bool *is_virtual) {
+    int wanted = (int)strtol(architecture, NULL, 10), known = 0;
+    tc_status status = find_known_architecture(wanted, &known);
+    *is_virtual = known != wanted;
+    if (*is_virtual)
+        snprintf(option->text, sizeof option->text, "--gpu-architecture=compute_%d", known);
+    else
+        snprintf(option->text, sizeof option->text, "--gpu-architecture=sm_%s", architecture);
+    return status;
+}
+
+static tc_status compile(nvrtcProgram program, const char *target, tc_strings options, char **log) {
+    // Without --no-cache, a compile would start the driver.
+    const char **all = join((tc_strings){2, (const char *[]){"--no-cache", target}}, options);
     if (!all) return no_memory();
-    nvrtcResult result = nvrtc.CompileProgram(program, options.count + 1, all);
+    nvrtcResult result = nvrtc.CompileProgram(program, options.count + 2, all);
     free(all);
     if (result == NVRTC_SUCCESS) return TC_OK;
     size_t length = 0;
@@ -137,7 +186,8 @@ static tc_status extend(tc_jit_result *result, size_t nbytes, char **out) {
     return TC_OK;
 }
 
-static tc_status collect(nvrtcProgram program, const tc_jit_request *request, tc_jit_result *out) {
+static tc_status collect(nvrtcProgram program, const tc_jit_request *request, bool is_virtual,
+                         tc_jit_result *out) {
     char *place = NULL;
     size_t nbytes = 0;
     tc_status status = TC_OK;
@@ -153,9 +203,9 @@ static tc_status collect(nvrtcProgram program, const tc_jit_request *request, tc
         TC_TRY(check(nvrtc.GetPTX(program, place)));
     }
     if (request->with_cubin) {
-        TC_TRY(check(nvrtc.GetCUBINSize(program, &nbytes)));
+        TC_TRY(check((is_virtual ? nvrtc.GetPTXSize : nvrtc.GetCUBINSize)(program, &nbytes)));
         TC_TRY(extend(out, nbytes, &place));
-        TC_TRY(check(nvrtc.GetCUBIN(program, place)));
+        TC_TRY(check((is_virtual ? nvrtc.GetPTX : nvrtc.GetCUBIN)(program, place)));
     }
 done:
     return status;
@@ -163,11 +213,14 @@ done:
 
 tc_status tc_nvrtc_compile(const tc_jit_request *request, tc_jit_result *out) {
     nvrtcProgram program = NULL;
+    tc_text target;
+    bool is_virtual = false;
     tc_status status = TC_OK;
     TC_TRY(tc_nvrtc_load());
     TC_TRY(create(request, &program));
-    TC_TRY(compile(program, request->options, &out->log));
-    TC_TRY(collect(program, request, out));
+    TC_TRY(choose_target(request->architecture, &target, &is_virtual));
+    TC_TRY(compile(program, target.text, request->options, &out->log));
+    TC_TRY(collect(program, request, is_virtual, out));
     if (request->with_cubin) tc_stat_add(TC_STAT_COMPILES, 1);
 done:
     if (program) nvrtc.DestroyProgram(&program);

@@ -6,7 +6,9 @@
 
 #include "gpu/jit.h"
 
-// Opens the library at the first call, which takes long. Call without the host's lock.
+// Notes where to look for the library. Call with the host's lock, before anything else here.
+TC_CHECKED tc_nvrtc_locate(void);
+// Opens it at the first call, which takes long. Call without the host's lock.
 TC_CHECKED tc_nvrtc_load(void);
 
 // Whether it is loaded, and of another version than the toolkit that built the prebuilt kernels.

@@ -6,7 +6,6 @@
 
 #include "core/capture.h"
 #include "core/host.h"
-#include "gpu/devices.h"
 #include "gpu/jit.h"
 
 enum { MAX_BACKLOG = 64, STACK_BYTES = 16 << 20 };
@@ -57,7 +56,7 @@ static void carry_out(tc_job *job) {
     bool frees = job->discarded, warns = failed && !stopped;
     failures += failed;
     pthread_mutex_unlock(&lock);
-    if (frees) tc_outside_capture(tc_gpu_get_started(job->kernel.device), unload, job);
+    if (frees) tc_outside_capture(&job->kernel.gpu->device, unload, job);
     if (warns) warn_of_failure();
     pthread_mutex_lock(&lock);
 }

@@ -1,4 +1,5 @@
-// The thread that loads and unloads fused kernels, so that no operator waits for either.
+// The thread that loads and unloads fused kernels, so that no operator waits for either. It never
+// takes the host's lock, which a busy program may keep from it for as long as it runs.
 #pragma once
 
 #include <stdatomic.h>

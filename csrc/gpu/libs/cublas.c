@@ -30,7 +30,8 @@ static struct {
 } lt;
 
 #define SYMBOL(name) {"cublasLt" #name, &lt.name},
-tc_library tc_cublaslt_library = {.name = "cublasLt", (const tc_symbol[]){FUNCTIONS(SYMBOL){0}}};
+tc_library tc_cublaslt_library = {"cublasLt", CUBLAS_VER_MAJOR,
+                                  .symbols = (const tc_symbol[]){FUNCTIONS(SYMBOL){0}}};
 #undef SYMBOL
 
 enum { PLAN_SLOTS = 256, MAX_ALIGNMENT = 256, WORKSPACE_BYTES = 32 << 20 };
@@ -64,7 +65,9 @@ struct tc_cublaslt {
 
 static tc_status check(cublasStatus_t result) {
     if (result == CUBLAS_STATUS_SUCCESS) return TC_OK;
-    return tc_fail(result == CUBLAS_STATUS_ALLOC_FAILED ? TC_ERROR_MEMORY : TC_ERROR_CUDA,
+    return tc_fail(result == CUBLAS_STATUS_ALLOC_FAILED    ? TC_ERROR_MEMORY
+                   : result == CUBLAS_STATUS_NOT_SUPPORTED ? TC_ERROR_NO_KERNEL
+                                                           : TC_ERROR_CUDA,
                    "cuBLASLt failed: %s", lt.GetStatusString(result));
 }
 
@@ -128,6 +131,10 @@ done:
 
 static tc_status make_layout(const problem *key, int which, cublasLtMatrixLayout_t layout) {
     int32_t batch = (int32_t)key->batch;
+    // Its kernels count in 32 bits, and it does not promise to notice.
+    if ((key->matrix[which].rows | key->matrix[which].columns | key->matrix[which].leading) >
+        INT32_MAX)
+        return check(CUBLAS_STATUS_NOT_SUPPORTED);
     tc_status status = TC_OK;
     TC_TRY(check(lt.MatrixLayoutInit_internal(
         layout, sizeof *layout, tc_library_type((tc_dtype)key->matrix[which].dtype),
@@ -244,7 +251,7 @@ done:
 tc_status tc_cublas_scaled_gemm(tc_gpu *gpu, const tc_scaled_gemm *work) {
     const tc_gemm *gemm = &work->gemm;
     tc_status status = TC_OK;
-    TC_TRY(tc_gpu_enter(gpu));
+    TC_ON_GPU(gpu);
     if (!gpu->cublaslt) TC_TRY(start(gpu));
     tc_scaled_gemm part = *work;
     for (int64_t left = gemm->batch; left > 0; left -= part.gemm.batch) {

@@ -19,7 +19,8 @@ static struct {
 } fft;
 
 #define SYMBOL(name) {"cufft" #name, &fft.name},
-tc_library tc_cufft_library = {.name = "cufft", (const tc_symbol[]){FUNCTIONS(SYMBOL){0}}};
+tc_library tc_cufft_library = {"cufft", CUFFT_VER_MAJOR,
+                               .symbols = (const tc_symbol[]){FUNCTIONS(SYMBOL){0}}};
 #undef SYMBOL
 
 enum { MAX_PLANS = 64 };
@@ -62,8 +63,7 @@ done:
 static void destroy(void *argument) {
     plan *p = argument;
     if (tc_gpu_begin_visit(tc_gpu_of(p->device))) {
-        (void)cudaDeviceSynchronize();
-        fft.Destroy(p->handle);
+        if (tc_gpu_finish_own_work(tc_gpu_of(p->device))) fft.Destroy(p->handle);
         tc_gpu_end_visit();
     }
     free(p);
@@ -110,7 +110,7 @@ tc_status tc_gpu_fourier(tc_device *device, const tc_fourier *work) {
     if (status != TC_OK) return status;
     if (!gpu->cufft) gpu->cufft = calloc(1, sizeof *gpu->cufft);
     if (!gpu->cufft) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
-    TC_TRY(tc_gpu_enter(gpu));
+    TC_ON_GPU(gpu);
     TC_TRY(find_plan(gpu, &work->shape));
     plan *p = gpu->cufft->plans[0];
     if (tc_capturing) {

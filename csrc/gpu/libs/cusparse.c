@@ -1,5 +1,6 @@
 // Products of sparse and dense matrices, through cuSPARSE. The host's lock guards the handle.
 #include <cusparse.h>
+#include <dlfcn.h>
 
 #include "core/dims.h"
 #include "core/dtype.h"
@@ -28,8 +29,17 @@ static struct {
 #undef DECLARE
 } sparse;
 
+// CUDA 12 has the versions up to 12.5.
+static bool is_for_our_cuda(void *handle) {
+    __typeof__(cusparseGetProperty) *get = dlsym(handle, "cusparseGetProperty");
+    int minor = 0;
+    return get && get(MINOR_VERSION, &minor) == CUSPARSE_STATUS_SUCCESS && minor > 5;
+}
+
 #define SYMBOL(name) {"cusparse" #name, &sparse.name},
-tc_library tc_cusparse_library = {.name = "cusparse", (const tc_symbol[]){FUNCTIONS(SYMBOL){0}}};
+tc_library tc_cusparse_library = {"cusparse", CUSPARSE_VER_MAJOR,
+                                  (const tc_symbol[]){FUNCTIONS(SYMBOL){0}},
+                                  .is_for_our_cuda = is_for_our_cuda};
 #undef SYMBOL
 
 // In CUDA 13.0, SpMM overflows its grid past a million columns, and gives zeros.
@@ -94,6 +104,7 @@ done:
 
 tc_status tc_gpu_multiply_sparse(tc_device *device, const tc_sparse_product *work) {
     tc_gpu *gpu = tc_gpu_of(device);
+    TC_ON_GPU(gpu);
     cusparseIndexType_t index =
         work->index_dtype == TC_I32 ? CUSPARSE_INDEX_32I : CUSPARSE_INDEX_64I;
     product p = {.type = tc_library_type(work->dtype),
@@ -102,7 +113,6 @@ tc_status tc_gpu_multiply_sparse(tc_device *device, const tc_sparse_product *wor
                  .scratch.device = device};
     tc_status status = TC_OK;
     TC_TRY(tc_library_open(&tc_cusparse_library));
-    TC_TRY(tc_gpu_enter(gpu));
     if (!gpu->cusparse) {
         TC_TRY(TC_WITH_ROOM(device, check(sparse.Create(&p.handle))));
         gpu->cusparse = p.handle;

@@ -1,40 +1,116 @@
 #include "gpu/libs/library.h"
 
+#include <cuda_runtime_api.h>
 #include <dlfcn.h>
-#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "core/host.h"
 #include "gpu/devices.h"
+#include "gpu/jit/nvrtc.h"
 
-tc_status tc_library_open(tc_library *library) {
-    if (library->is_open) return TC_OK;
-    char path[PATH_MAX];
-    tc_status status = tc_host.find_library(library->name, path, sizeof path);
-    // Another thread may have run while the host looked, and be using the slots by now.
-    if (status != TC_OK || library->is_open) return status;
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!handle) return tc_fail(TC_ERROR_CUDA, "cannot open %s: %s", library->name, dlerror());
-    for (const tc_symbol *symbol = library->symbols; symbol->name; symbol++) {
-        void *function = dlsym(handle, symbol->name);
-        if (!function)
-            return tc_fail(TC_ERROR_CUDA, "%s has no %s; install tinycuda[%s] for one that does",
-                           path, symbol->name, tc_library_extra(library->name));
-        memcpy(symbol->slot, &function, sizeof function);
-    }
-    library->is_open = true;
-    return TC_OK;
+enum { CUDA_MAJOR = CUDART_VERSION / 1000 };
+
+static tc_text file_name(const tc_library *library) {
+    tc_text name;
+    snprintf(name.text, sizeof name.text, "lib%s.so.%d", library->name, library->major);
+    return name;
 }
 
-tc_status tc_gpu_open_library(const char *name) {
-    tc_library *all[] = {&tc_cublas_library,
-                         &tc_cublaslt_library,
-                         &tc_cufft_library,
-                         &tc_cusolver_library,
-                         &tc_cusparse_library,
-                         &tc_cudnn_library,
-                         NULL};
-    for (tc_library **library = all; *library; library++)
-        if (strcmp((*library)->name, name) == 0) return tc_library_open(*library);
+static const char *path_of(void *handle) {
+    struct link_map *map = NULL;
+    return dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0 ? map->l_name : "";
+}
+
+static tc_status refuse(const tc_library *library, const char *reason) {
+    return tc_fail(TC_ERROR_CUDA,
+                   "cannot load NVIDIA's %s library for CUDA %d: %s. Install it with `pip install "
+                   "'tinycuda[%s]'`, or set CUDA_HOME to a CUDA %d toolkit that has it",
+                   library->name, CUDA_MAJOR, reason,
+                   library == &tc_cudnn_library ? "cudnn" : "cuda13", CUDA_MAJOR);
+}
+
+// Tries the copy that is loaded already, and then each path.
+static tc_status find_handle(const tc_library *library, const char *paths, void **out) {
+    tc_text name = file_name(library);
+    char reason[512];
+    snprintf(reason, sizeof reason, "%s was not found, and another version does not serve",
+             name.text);
+    for (const char *path = NULL; !path || *path; path = path ? path + strlen(path) + 1 : paths) {
+        void *handle = dlopen(path ? path : name.text, RTLD_NOW | (path ? 0 : RTLD_NOLOAD));
+        if (!handle) {
+            if (path && access(path, F_OK) == 0) snprintf(reason, sizeof reason, "%s", dlerror());
+        } else if (!library->is_for_our_cuda || library->is_for_our_cuda(handle)) {
+            *out = handle;
+            return TC_OK;
+        } else {
+            snprintf(reason, sizeof reason, "%s is for another version of CUDA", path_of(handle));
+            dlclose(handle);
+            if (library->is_exclusive) break;
+        }
+    }
+    return refuse(library, reason);
+}
+
+static tc_status bind_symbols(tc_library *library, void *handle) {
+    for (const tc_symbol *symbol = library->symbols; symbol->name; symbol++) {
+        void *function = dlsym(handle, symbol->name);
+        if (!function) {
+            tc_error_record("%s has no %s", path_of(handle), symbol->name);
+            return refuse(library, tc_error_message());
+        }
+        memcpy(symbol->slot, (void *)&function, sizeof function);
+    }
+    library->path = strdup(path_of(handle));
+    return library->path ? TC_OK : tc_fail(TC_ERROR_MEMORY, "out of host memory");
+}
+
+tc_status tc_library_locate(const tc_library *library, char **paths) {
+    return tc_host.library_paths(file_name(library).text, paths);
+}
+
+tc_status tc_library_load(tc_library *library, const char *paths) {
+    void *handle = NULL;
+    tc_status status = find_handle(library, paths, &handle);
+    return status == TC_OK ? bind_symbols(library, handle) : status;
+}
+
+tc_status tc_library_open(tc_library *library) {
+    if (library->path) return TC_OK;
+    char *paths = NULL;
+    void *handle = NULL;
+    tc_status status = tc_library_locate(library, &paths);
+    if (status != TC_OK) return status;
+    void *host = tc_host.suspend();
+    status = find_handle(library, paths, &handle);
+    tc_host.resume(host);
+    free(paths);
+    // Another thread may have opened it meanwhile, and be using the slots by now.
+    return status != TC_OK || library->path ? status : bind_symbols(library, handle);
+}
+
+// The compiler's thread may be loading it too.
+static tc_status open_nvrtc(void) {
+    tc_status status = tc_nvrtc_locate();
+    if (status != TC_OK) return status;
+    void *host = tc_host.suspend();
+    status = tc_nvrtc_load();
+    tc_host.resume(host);
+    return status;
+}
+
+tc_status tc_gpu_open_library(const char *name, const char **path) {
+    tc_library *all[] = {
+        &tc_cublas_library,   &tc_cublaslt_library, &tc_cufft_library, &tc_cusolver_library,
+        &tc_cusparse_library, &tc_cudnn_library,    &tc_nvrtc_library, NULL};
+    for (tc_library **library = all; *library; library++) {
+        if (strcmp((*library)->name, name) != 0) continue;
+        tc_status status = *library == &tc_nvrtc_library ? open_nvrtc() : tc_library_open(*library);
+        if (status == TC_OK) *path = (*library)->path;
+        return status;
+    }
     return tc_fail(TC_ERROR_VALUE, "tinycuda uses no library named %s", name);
 }
 

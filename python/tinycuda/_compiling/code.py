@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from tinycuda import _core
+from tinycuda._runtime import toolkit
 
 _ENTRY = re.compile(r"^(?:\.\w+ )*\.entry ([\w$]+)", re.M)
 # The compiler's own, such as strings and tables, begin with $ or two underscores.
@@ -28,9 +29,9 @@ def disassemble(cubin: bytes) -> str:
     import subprocess
     import tempfile
 
-    from cuda.pathfinder import find_nvidia_binary_utility  # slow to import
-
-    program = find_nvidia_binary_utility("nvdisasm")
+    if not cubin.startswith(b"\x7fELF"):
+        raise _core.CudaError("there is no sass: NVRTC does not know this card, and made only ptx")
+    program = toolkit.find_program("nvdisasm")
     if program is None:
         raise _core.CudaError(
             "sass needs NVIDIA's disassembler. Install it with `pip install "

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tinycuda import _core
+from tinycuda._runtime import toolkit
 
 # The name is empty where a macro gives it.
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:[<"]([^>"\n]+)|\w)', re.M)
@@ -53,12 +54,11 @@ class Unit(NamedTuple):
         headers = _INCLUDE.findall(self.source)
         files = [name for name in headers if name not in _STAND_INS and not _core._embeds(name)]
         has_own_folders = any(option.startswith(_READS_FILES) for option in self.options)
-        folders = _toolkit_folders() if files or has_own_folders else []
+        folders = toolkit.include_folders() if files or has_own_folders else []
         cacheable = not has_own_folders and all(_is_within(folders, name) for name in files)
         # Line information has the file's name, in which ptxas takes any quote for the end.
         line_info = () if '"' in self.filename else ("--generate-line-info",)
         options = (
-            f"--gpu-architecture=sm_{self.arch}",
             *(line_info if with_code else ("--fdevice-syntax-only",)),
             *self.options,
             *(f"--include-path={folder}" for folder in folders),
@@ -66,6 +66,7 @@ class Unit(NamedTuple):
         return _core._compile(
             self.source,
             self.filename,
+            self.arch,
             options,
             tuple(expressions),
             tuple(_STAND_INS),
@@ -120,10 +121,3 @@ def _read_arch(arch: int | str | None) -> str:
 
 def _is_within(folders: list[str], name: str) -> bool:
     return ".." not in name and any(os.path.isfile(f"{folder}/{name}") for folder in folders)
-
-
-def _toolkit_folders() -> list[str]:
-    from cuda.pathfinder import find_nvidia_header_directory  # slow to import
-
-    folders = map(find_nvidia_header_directory, ("cudart", "cccl", "curand"))
-    return [folder for folder in dict.fromkeys(folders) if folder]

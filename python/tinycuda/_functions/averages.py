@@ -159,7 +159,7 @@ def corrcoef(
     rows, final = _read("corrcoef", x, y, rowvar, dtype)
     matrix = _covariance(rows, 1)
     if len(matrix) == 1:
-        return cast(matrix / matrix, final).squeeze()
+        return _core._as_scalar(cast(matrix / matrix, final).squeeze())
     deviations = _core.sqrt(diagonal(matrix).real)
     matrix = matrix / deviations[:, None] / deviations
     # Rounding can carry a coefficient past 1.

@@ -171,7 +171,7 @@ def digitize(x: Operand, bins: Operand, right: bool = False) -> Tensor:
     places = searchsorted(rising.to(values.device), values, "left" if right else "right")
     if not decreases.is_cuda and not decreases:
         return places
-    return _core.where(decreases, len(edges) - places, places)
+    return _core._as_scalar(_core.where(decreases, len(edges) - places, places))
 
 
 def _between(x: Tensor, xp: Tensor, fp: Tensor, segment: Tensor) -> Tensor:
@@ -265,10 +265,11 @@ def interp(
     before, after = _end_value(left, values[0, ...]), _end_value(right, values[-1, ...])
     if values.dtype.kind != "c":
         inputs = at, knots, values, before, after
-        return primitive(
+        result = primitive(
             "interp", inputs, lambda: (_interpolate(*inputs), inputs[:3], _interpolation_gradients)
         )
+        return _core._as_scalar(result)
     result = _core.empty_like(at, values.dtype)
     result.real = _interpolate(at, knots, values.real, before.real, after.real)
     result.imag = _interpolate(at, knots, values.imag, before.imag, after.imag)
-    return result
+    return _core._as_scalar(result)

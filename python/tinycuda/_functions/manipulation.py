@@ -64,7 +64,9 @@ def broadcast_arrays(*arrays: Operand) -> tuple[Tensor, ...]:
         return ()
     tensors = read_tensors("broadcast_arrays", *arrays)
     common = np.broadcast_shapes(*(x.shape for x in tensors))
-    return tuple(x if x.shape == common else _core.broadcast_to(x, common) for x in tensors)
+    return tuple(
+        _core.asarray(x) if x.shape == common else _core.broadcast_to(x, common) for x in tensors
+    )
 
 
 def stack(arrays: Sequence[Operand] | Tensor, /, axis: SupportsIndex = 0) -> Tensor:
@@ -81,11 +83,11 @@ def stack(arrays: Sequence[Operand] | Tensor, /, axis: SupportsIndex = 0) -> Ten
 
 
 def unstack(x: Operand, /, *, axis: SupportsIndex = 0) -> tuple[Tensor, ...]:
-    """A view for each position along an axis."""
+    """A view for each position along an axis; of a vector, its elements."""
     x = read_tensor("unstack", x)
     parts = _core.moveaxis(x, read_axis("unstack", axis, x.ndim), 0)
     check_count("unstack", "views", len(parts))
-    return tuple(parts[i, ...] for i in range(len(parts)))
+    return tuple(parts)
 
 
 def flipud(x: Operand, /) -> Tensor:

@@ -254,10 +254,12 @@ def nan_to_num(
     With copy=False this works in place.
     """
     source = read_tensor("nan_to_num", x)
+    copy = copy or _core._is_scalar(source)
     if kind(source.dtype) in "biu":
-        return source.copy("K") if copy else source
+        result = source.copy("K") if copy else source
+        return result if result.ndim else result[()]
     result = _core.empty_like(source) if copy else source
-    result.real[...] = _finite(source.real, nan, posinf, neginf)
+    result.real = _finite(source.real, nan, posinf, neginf)
     if source.dtype.kind == "c":
-        result.imag[...] = _finite(source.imag, nan, posinf, neginf)
-    return result
+        result.imag = _finite(source.imag, nan, posinf, neginf)
+    return result if result.ndim else result[()]

@@ -77,7 +77,7 @@ def inner(a: Operand, b: Operand, /) -> Tensor:
     a, b = read_tensors("inner", a, b)
     if a.ndim == 0 or b.ndim == 0:
         return a * b
-    return _contract("inner", a, b, [a.ndim - 1], [b.ndim - 1])
+    return _core._as_scalar(_contract("inner", a, b, [a.ndim - 1], [b.ndim - 1]))
 
 
 def outer(a: Operand, b: Operand, /, out: Tensor | None = None) -> Tensor:

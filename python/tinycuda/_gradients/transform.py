@@ -31,7 +31,7 @@ _open_tapes: set[Tape] = set()
 
 def _update_watch() -> None:
     """C tests the set and acts on it under the GIL. A lock could be left held by Ctrl-C."""
-    _core._watch(hook, _open_tapes)  # type: ignore[arg-type]
+    _core._watch(hook, _open_tapes)
 
 
 def _call_traced(tape: Tape, call: Callable[[], _T]) -> _T:

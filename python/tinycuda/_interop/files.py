@@ -12,6 +12,7 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._functions.dtypes import ML_DTYPES
 from tinycuda._interop.replacing import replacing
+from tinycuda._runtime.host_memory import making_room
 from tinycuda._typing import DeviceLike, Operand
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -95,7 +96,8 @@ def _entries_to_save(contents: Operand | Mapping[str, Operand], suffix: str) -> 
 def _write_array(file: IO[bytes], x: Any) -> None:
     # Given a real file, NumPy writes through C's stdio, and misses an error of the last flush.
     writer: Any = SimpleNamespace(write=file.write)
-    np.lib.format.write_array(writer, np.asarray(x), allow_pickle=False)
+    array = np.asarray(x.cpu() if isinstance(x, _core.Tensor) else x)  # in its own memory order
+    np.lib.format.write_array(writer, array, allow_pickle=False)
 
 
 def _write_npy(path: str, entries: dict[str, Any]) -> None:
@@ -123,6 +125,7 @@ def _write_safetensors(path: str, entries: dict[str, Any]) -> None:
         raise OSError(str(error)) from error
 
 
+@making_room
 def save(path: _Path, tensor_or_dict: Operand | Mapping[str, Operand]) -> None:
     """Write a tensor to a .npy file, or a dict of tensors to a .npz or .safetensors file.
 
@@ -212,6 +215,7 @@ def _read(path: str, suffix: str) -> Iterator[tuple[str, Any]]:
         ) from error
 
 
+@making_room
 def load(path: _Path, *, device: DeviceLike | None = None) -> Any:
     """Read a tensor from a .npy file, or a dict of tensors from a .npz or .safetensors file.
 

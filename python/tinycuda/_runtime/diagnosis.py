@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import tinycuda as tc
-from tinycuda import _core, _host
+from tinycuda import _core
 
 _LIBRARIES = {
     "nvrtc": "fusion and your own kernels",
@@ -60,16 +60,10 @@ def _ask_version(name: str, path: str) -> str:
 
 def _library(name: str) -> Iterator[str]:
     try:
-        path = os.fsdecode(_host.find_library(name))
-        if name != "nvrtc":
-            _core._open_library(name)
-    except (OSError, RuntimeError) as error:
-        extra = "cudnn" if name == "cudnn" else "cuda13"
+        path = _core._open_library(name)
+    except _core.CudaError as error:
         yield f"{name}: missing"
-        yield Problem(
-            f"{name} is needed on a GPU for {_LIBRARIES[name]}; run `pip install "
-            f"'tinycuda[{extra}]'`, or set CUDA_HOME to a CUDA 13 toolkit ({str(error).strip()})"
-        )
+        yield Problem(f"{name} is needed on a GPU for {_LIBRARIES[name]}; {error}")
         return
     version = _ask_version(name, path)
     yield f"{name}: {version} at {path}"

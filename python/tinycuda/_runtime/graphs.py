@@ -77,6 +77,7 @@ class _Signature:
         self.graph: object = None
         self.form: list[Any] = []
         self.structure: Structure = None
+        self.scalars: list[int] = []  # which of the results are
 
     def call(self, given: _Nest) -> Any:
         tensors = given.tensors
@@ -85,7 +86,7 @@ class _Signature:
         if self.graph is not None:
             results = _core._replay(self.graph, self.name, tensors)
             if isinstance(results, tuple):
-                return _fill(self.form, self.structure, results)
+                return self._hand_out(results)
             is_due = results
         else:
             is_due = self.is_ready and not _core._is_compiling()
@@ -100,8 +101,14 @@ class _Signature:
                 raise
             if captured:
                 self.graph, results = captured
-                return _fill(self.form, self.structure, results)
+                return self._hand_out(results)
         return self._rehearse(given, tensors)
+
+    def _hand_out(self, tensors: Sequence[Tensor]) -> Any:
+        results = list(tensors)
+        for place in self.scalars:
+            results[place] = _core._as_scalar(results[place])
+        return _fill(self.form, self.structure, results)
 
     def _lift(self, scalar: Tensor) -> Tensor:
         """Read-only, because a write to the copy would be lost."""
@@ -137,6 +144,7 @@ class _Signature:
         results = _Nest(self._run(given, tensors))
         _check_results(self.name, results)
         self.form, self.structure = results.form, results.structure
+        self.scalars = [i for i, x in enumerate(results.tensors) if _core._is_scalar(x)]
         return results.tensors
 
 

@@ -100,10 +100,10 @@ def solve_triangular(
 def det(x: Operand, /) -> Tensor:
     """The determinant."""
     a = read_matrices("det", x, square=True)
-    return engine_for(a).det(a)
+    return _core._as_scalar(engine_for(a).det(a))
 
 
 def slogdet(x: Operand, /) -> SlogdetResult:
     """The determinant's sign, and the logarithm of its magnitude: 0 and -inf if x is singular."""
     a = read_matrices("slogdet", x, square=True)
-    return SlogdetResult(*engine_for(a).slogdet(a))
+    return SlogdetResult(*map(_core._as_scalar, engine_for(a).slogdet(a)))

@@ -66,7 +66,7 @@ def _measure(
     result = method(name, cast(x, inexact_dtype(x.dtype)), order, axes)
     if kind(x.dtype) == "f":
         result = cast(result, x.dtype)
-    return result if keepdims else result.squeeze(axes)
+    return result if keepdims else _core._as_scalar(result.squeeze(axes))
 
 
 def vector_norm(

@@ -9,10 +9,12 @@ from tinycuda import _core
 from tinycuda._composing import cast, complex_dtype, real_dtype
 from tinycuda._core import Tensor
 from tinycuda._functions.manipulation import common_shape
+from tinycuda._runtime.host_memory import making_room
 
 _LEAF_ROWS = 64
 
 
+@making_room
 def _run(name: str, function: Any, *tensors: Tensor, **options: Any) -> list[Tensor]:
     arrays = [np.asarray(x) for x in tensors]
     batch = common_shape(name, "the batches", *(x.shape[:-2] for x in arrays))

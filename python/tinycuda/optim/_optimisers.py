@@ -146,7 +146,7 @@ class SGD(_Optimiser):
             )
             state[0][...] = velocity
             g = g + self._momentum * velocity if self._nesterov else velocity
-        x -= factors[0] * g
+        _core.subtract(x, factors[0] * g, x)  # `-=` would leave a scalar as it is
 
 
 class AdamW(_Optimiser):

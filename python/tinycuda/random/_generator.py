@@ -45,6 +45,11 @@ def _check_width(width: Any, dtype: np.dtype[Any]) -> None:
     _check_scale("uniform", "high - low", width)
 
 
+def _as_asked(values: Tensor, size: Shape | None) -> Tensor:
+    """Without a size a single draw is a scalar, and with the size () a 0-d array."""
+    return _core._as_scalar(values) if size is None else _core.asarray(values, copy=False)
+
+
 class Generator:
     """What `default_rng` gives.
 
@@ -92,9 +97,8 @@ class Generator:
             dtype = out.dtype if dtype is None else dtype
             device = out.device if device is None else device
         request = read_request(name, size, device)
-        return deliver(
-            name, self._floats(family, request, read_float_dtype(name, dtype)), out, "no"
-        )
+        values = self._floats(family, request, read_float_dtype(name, dtype))
+        return _as_asked(values, size) if out is None else deliver(name, values, out, "no")
 
     def random(
         self,
@@ -135,7 +139,10 @@ class Generator:
         width, found = end - start, read_float_dtype("uniform", dtype)
         _check_width(width, working_dtype(found))
         _interval.check_bounds(start, end, found)
-        return _interval.confine(self._floats("uniform", request, found, width, start), start, end)
+        values = _interval.confine(
+            self._floats("uniform", request, found, width, start), start, end
+        )
+        return _as_asked(values, size)
 
     def normal(
         self,
@@ -150,7 +157,8 @@ class Generator:
         request = read_request("normal", size, device, loc, scale)
         mean, deviation = request.parameters
         _check_scale("normal", "scale", deviation)
-        return self._floats("normal", request, read_float_dtype("normal", dtype), deviation, mean)
+        values = self._floats("normal", request, read_float_dtype("normal", dtype), deviation, mean)
+        return _as_asked(values, size)
 
     def exponential(
         self,
@@ -164,7 +172,8 @@ class Generator:
         request = read_request("exponential", size, device, scale)
         (mean,) = request.parameters
         _check_scale("exponential", "scale", mean)
-        return self._floats("exponential", request, read_float_dtype("exponential", dtype), mean)
+        values = self._floats("exponential", request, read_float_dtype("exponential", dtype), mean)
+        return _as_asked(values, size)
 
     def integers(
         self,
@@ -180,7 +189,8 @@ class Generator:
         bounds = (0, low) if high is None else (low, high)
         request = read_request("integers", size, device, *bounds)
         found = _core.result_type(np.int64 if dtype is None else dtype)
-        return draw_integers(self._stream, request, found, bool(endpoint))
+        values = draw_integers(self._stream, request, found, bool(endpoint))
+        return _as_asked(values, size)
 
     def permutation(
         self,
@@ -223,7 +233,8 @@ class Generator:
         if weights is not None:
             _sampling.check_probabilities(weights, population.size, 0 if replace else count)
         picks = _sampling.positions(self._stream, population.size, count, replace, weights, place)
-        return population.pick(picks.reshape(shape), dtype)
+        values = population.pick(picks.reshape(shape), dtype)
+        return _as_asked(values, size)
 
     def spawn(self, n_children: SupportsIndex) -> list[Generator]:
         """Generators that are independent of this one, of each other, and of earlier children."""

@@ -8,6 +8,7 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._composing import cast, working_dtype
 from tinycuda._core import Tensor
+from tinycuda._runtime.host_memory import making_room
 from tinycuda.sparse._rows import Rows, row_of_each, sums_at
 
 
@@ -22,6 +23,7 @@ def in_scipy(arrays: Iterable[Any], shape: tuple[int, int]) -> Any:
     return csr_array(tuple(arrays), shape)
 
 
+@making_room
 def multiply(rows: Rows, x: Tensor) -> Tensor:
     data, indices, indptr, shape = rows
     dtype = _core.result_type(data, x)

@@ -1,4 +1,5 @@
 // Convolution and attention, through cuDNN. The host's lock guards the plans.
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "core/hash.h"
@@ -12,8 +13,15 @@
 
 struct tc_cudnn_api tc_cudnn;
 
+static bool is_for_our_cuda(void *handle) {
+    __typeof__(cudnnGetCudartVersion) *get = dlsym(handle, "cudnnGetCudartVersion");
+    return get && get() / 1000 == CUDART_VERSION / 1000;
+}
+
 #define SYMBOL(name) {"cudnn" #name, &tc_cudnn.name},
-tc_library tc_cudnn_library = {.name = "cudnn", (const tc_symbol[]){TC_CUDNN_FUNCTIONS(SYMBOL){0}}};
+tc_library tc_cudnn_library = {"cudnn", CUDNN_MAJOR,
+                               (const tc_symbol[]){TC_CUDNN_FUNCTIONS(SYMBOL){0}}, is_for_our_cuda,
+                               .is_exclusive = true};
 #undef SYMBOL
 
 enum { MAX_PLANS = 512 };
@@ -82,8 +90,8 @@ static tc_status make_plan(struct tc_cudnn_cache *cache, plan *p) {
 static void destroy(void *argument) {
     plan *p = argument;
     if (p->graph && tc_gpu_begin_visit(tc_gpu_of(p->device))) {
-        (void)cudaDeviceSynchronize(); // it owns the code of kernels that may be running
-        tc_cudnn_graph_free(p->graph);
+        // It owns the code of kernels that may be running.
+        if (tc_gpu_finish_own_work(tc_gpu_of(p->device))) tc_cudnn_graph_free(p->graph);
         tc_gpu_end_visit();
     }
     free(p);
@@ -148,10 +156,10 @@ done:
 }
 
 tc_status tc_cudnn_layer(tc_gpu *gpu, const tc_layer *work, bool *ran) {
+    TC_ON_GPU(gpu);
     plan *p = NULL;
     tc_status status = TC_OK;
     if (!gpu->cudnn) TC_TRY(start(gpu));
-    TC_TRY(tc_gpu_enter(gpu));
     TC_TRY(find_plan(gpu, &work->form, &p));
     *ran = p->graph != NULL;
     if (*ran)

@@ -13,7 +13,8 @@ struct tc_cublas_api tc_cublas;
     {"cusolverDnC" #complex_name, &tc_cusolver.name[2]}, \
     {"cusolverDnZ" #complex_name, &tc_cusolver.name[3]},
 tc_library tc_cusolver_library = {
-    .name = "cusolver", (const tc_symbol[]){TC_CUSOLVER_FUNCTIONS(SYMBOL, SYMBOLS) {0}}};
+    "cusolver", CUSOLVER_VER_MAJOR,
+    .symbols = (const tc_symbol[]){TC_CUSOLVER_FUNCTIONS(SYMBOL, SYMBOLS) {0}}};
 #undef SYMBOLS
 #undef SYMBOL
 
@@ -22,7 +23,8 @@ tc_library tc_cusolver_library = {
     {"cublasS" #name, &tc_cublas.name[0]}, {"cublasD" #name, &tc_cublas.name[1]}, \
     {"cublasC" #name, &tc_cublas.name[2]}, {"cublasZ" #name, &tc_cublas.name[3]},
 tc_library tc_cublas_library = {
-    .name = "cublas", (const tc_symbol[]){TC_CUBLAS_FUNCTIONS(SYMBOL, SYMBOLS) {0}}};
+    "cublas", CUBLAS_VER_MAJOR,
+    .symbols = (const tc_symbol[]){TC_CUBLAS_FUNCTIONS(SYMBOL, SYMBOLS) {0}}};
 #undef SYMBOLS
 #undef SYMBOL
 // clang-format on

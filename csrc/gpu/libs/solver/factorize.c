@@ -135,10 +135,10 @@ static tc_status solve_small(tc_gpu *gpu, const tc_factorization *work) {
 tc_status tc_gpu_factorize(tc_device *device, const tc_factorization *work) {
     tc_gpu *gpu = tc_gpu_of(device);
     if (work->routine == TC_GESV) return solve_small(gpu, work);
+    TC_ON_GPU(gpu);
     tc_status status = TC_OK;
     TC_TRY(tc_library_open(&tc_cublas_library));
     TC_TRY(tc_library_open(&tc_cusolver_library));
-    TC_TRY(tc_gpu_enter(gpu));
     if (!gpu->solver) {
         gpu->solver = calloc(1, sizeof *gpu->solver);
         if (!gpu->solver) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
