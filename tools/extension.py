@@ -1,16 +1,17 @@
-"""Compiles csrc/ with the C compiler and cuda/ with nvcc, and links them into one extension."""
+"""Has Ninja compile csrc/ with the C compiler and cuda/ with nvcc, and link one extension."""
 
 import os
 import shlex
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 from setuptools import Extension
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError
 
 from tools.embed import embed_headers
-from tools.steps import Step, run_steps
 from tools.toolkit import Toolkit, cudnn_include_dirs, find_toolkit, target_archs
 
 INCLUDE_FLAGS = ["-Icsrc", "-I."]
@@ -70,66 +71,88 @@ def _nvcc_flags(archs: list[int]) -> list[str]:
     ]
 
 
+def _c_flags(source: Path, toolkit: Toolkit | None) -> list[str]:
+    is_hot = source.suffix == ".c" and any(map(source.is_relative_to, HOST_PATH))
+    return [
+        *language_flags(source, toolkit),
+        *CODE_FLAGS,
+        *(["-flto"] if is_hot else []),
+        *(FRONTEND_FLAGS if source.suffix == ".cpp" else []),
+        *(["-Werror"] if _warnings_are_errors() else []),
+        *_from_environment("CFLAGS"),
+    ]
+
+
+def _link_flags(toolkit: Toolkit | None, strip: bool) -> list[str]:
+    return [
+        *("-shared", "-flto=auto", *CODE_FLAGS),
+        *([str(toolkit.static_runtime), "-lstdc++", "-lrt"] if toolkit else []),
+        *("-lm", "-ldl", "-lpthread"),
+        # Other extensions carry CUDA runtimes of their own, which ours must not stand in for.
+        "-Wl,--exclude-libs,ALL",
+        # Nor may their instances of C++ templates, from another frontend, stand in for ours.
+        "-Wl,-Bsymbolic",
+        *(["-s"] if strip else []),
+        *_from_environment("LDFLAGS"),
+    ]
+
+
+def _write_manifest(manifest: Path, target: Path, strip: bool) -> None:
+    """Builds with and without CUDA share their objects, so going between them costs one copy."""
+    import ninja  # not yet installed when pip first loads the build
+
+    folder, archs = manifest.parent, target_archs()
+    toolkit = find_toolkit() if archs else None
+    cc = _from_environment("CC", "cc")
+    cc_version = subprocess.check_output([*cc, "--version"], text=True).partition("\n")[0]
+
+    # Ninja starts them in this order. The slowest go first, so that no core idles at the end.
+    sources = c_sources(with_cuda=toolkit is not None)
+    sources.sort(key=lambda source: (source.suffix == ".c", not source.is_relative_to("csrc/cpu")))
+    objects = {source: f"{folder / source}.o" for source in sources}
+    if toolkit is not None:
+        kernels = {source: f"{folder / source}.o" for source in sorted(Path("cuda").rglob("*.cu"))}
+        embedded = folder / "embedded.c"
+        embed_headers(embedded, archs)
+        objects = kernels | objects | {embedded: f"{embedded}.o"}
+
+    def command(program: list[str], flags: list[str], version: str) -> dict[str, str]:
+        values = {"program": shlex.join(program), "flags": shlex.join(flags), "version": version}
+        return {name: ninja.escape(value) for name, value in values.items()}
+
+    with manifest.open("w") as file:
+        writer = ninja.Writer(file, width=sys.maxsize)
+        writer.variable("builddir", ninja.escape(str(folder)))
+        # Ninja runs a changed command again, so each names its compiler's version in a comment.
+        # The depfiles stay: Ninja's own log of headers would forget the objects of the other build.
+        compile_one = "$program $flags -MD -MF $out.d -c $in -o $out # $version"
+        writer.rule("compile", compile_one, "$in", depfile="$out.d")
+        writer.rule("link", "$program $in $flags -o $out # $version", "link $out")
+        writer.rule("copy", "cp --remove-destination $in $out", "copy to $out")
+        for source, output in objects.items():
+            if toolkit is not None and source.suffix == ".cu":
+                variables = command([str(toolkit.nvcc)], _nvcc_flags(archs), toolkit.version)
+            else:
+                variables = command(cc, _c_flags(source, toolkit), cc_version)
+            writer.build(output, "compile", str(source), variables=variables)
+        linked = str(folder / ("cuda.so" if toolkit else "cpu.so"))
+        variables = command(cc, _link_flags(toolkit, strip), cc_version)
+        writer.build(linked, "link", list(objects.values()), variables=variables)
+        writer.build(str(target), "copy", linked)
+
+
 class BuildExtension(build_ext):
     def build_extension(self, ext: Extension) -> None:
-        archs = target_archs()
-        toolkit = find_toolkit() if archs else None
-        self._cc = _from_environment("CC", "cc")
-        self._cc_version = subprocess.check_output([*self._cc, "--version"], text=True)
+        import ninja
 
-        # The slowest files go first, so that no core idles at the end.
-        steps = []
-        sources = c_sources(with_cuda=toolkit is not None)
-        if toolkit is not None:
-            nvcc = [str(toolkit.nvcc), *_nvcc_flags(archs)]
-            kernels = sorted(Path("cuda").rglob("*.cu"))
-            steps += [self._compile(nvcc, source, toolkit.version) for source in kernels]
-            embedded = Path(self.build_temp, "embedded.c")
-            embed_headers(embedded, archs)
-            sources.append(embedded)
-        sources.sort(key=lambda source: (source.suffix == ".c", source.parts[1] != "cpu"))
-        steps += [self._compile_c(source, toolkit) for source in sources]
-        run_steps(steps, self.parallel, self.force)
-
+        manifest = Path(self.build_temp, "build.ninja")
+        manifest.parent.mkdir(parents=True, exist_ok=True)
         target = Path(self.get_ext_fullpath(ext.name))
-        run_steps([self._link([step.output for step in steps], target, toolkit)], 1, self.force)
+        _write_manifest(manifest, target, strip="bdist_wheel" in self.distribution.commands)
 
-    def _compile(self, compiler: list[str], source: Path, version: str) -> Step:
-        generated = source.is_relative_to(self.build_temp)
-        output = Path(self.build_temp, f"{source.name if generated else source}.o")
-        command = [*compiler, "-MD", "-MF", f"{output}.d", "-c", str(source), "-o", str(output)]
-        return Step(command, [source], output, version, records=output.parent)
-
-    def _compile_c(self, source: Path, toolkit: Toolkit | None) -> Step:
-        is_hot = source.suffix == ".c" and any(map(source.is_relative_to, HOST_PATH))
-        compiler = [
-            *self._cc,
-            *language_flags(source, toolkit),
-            *CODE_FLAGS,
-            *(["-flto"] if is_hot else []),
-            *(FRONTEND_FLAGS if source.suffix == ".cpp" else []),
-            *(["-Werror"] if _warnings_are_errors() else []),
-            *_from_environment("CFLAGS"),
-        ]
-        return self._compile(compiler, source, self._cc_version)
-
-    def _link(self, objects: list[Path], target: Path, toolkit: Toolkit | None) -> Step:
-        libraries = ["-lm", "-ldl", "-lpthread"]
-        if toolkit is not None:
-            libraries = [str(toolkit.static_runtime), "-lstdc++", "-lrt", *libraries]
-        command = [
-            *self._cc,
-            "-shared",
-            "-flto=auto",
-            *CODE_FLAGS,
-            *map(str, objects),
-            *libraries,
-            # Other extensions carry CUDA runtimes of their own, which ours must not stand in for.
-            "-Wl,--exclude-libs,ALL",
-            # Nor may their instances of C++ templates, from another frontend, stand in for ours.
-            "-Wl,-Bsymbolic",
-            *(["-s"] if "bdist_wheel" in self.distribution.commands else []),
-            *_from_environment("LDFLAGS"),
-            *("-o", str(target)),
-        ]
-        return Step(command, objects, target, self._cc_version, records=Path(self.build_temp))
+        command = [Path(ninja.BIN_DIR, "ninja"), "-f", manifest]
+        if self.force:
+            subprocess.run([*command, "-t", "clean"], check=True)
+        jobs = self.parallel or len(os.sched_getaffinity(0))
+        if subprocess.run([*command, f"-j{jobs}"], check=False).returncode != 0:
+            raise CompileError("the extension did not build: see the failed command above")
