@@ -125,7 +125,7 @@ def _write_manifest(manifest: Path, target: Path, strip: bool) -> None:
         writer.variable("builddir", ninja.escape(str(folder)))
         # Ninja runs a changed command again, so each names its compiler's version in a comment.
         # The depfiles stay: Ninja's own log of headers would forget the objects of the other build.
-        compile_one = "$program $flags -MD -MF $out.d -c $in -o $out # $version"
+        compile_one = "$program $flags -MD -MT $escaped_out -MF $out.d -c $in -o $out # $version"
         writer.rule("compile", compile_one, "$in", depfile="$out.d")
         writer.rule("link", "$program $in $flags -o $out # $version", "link $out")
         writer.rule("copy", "cp --remove-destination $in $out", "copy to $out")
@@ -134,6 +134,8 @@ def _write_manifest(manifest: Path, target: Path, strip: bool) -> None:
                 variables = command([str(toolkit.nvcc)], _nvcc_flags(archs), toolkit.version)
             else:
                 variables = command(cc, _c_flags(source, toolkit), cc_version)
+            # In a depfile, nvcc escapes the spaces of every name but the object's.
+            variables["escaped_out"] = shlex.quote(output.replace(" ", r"\ "))
             writer.build(output, "compile", str(source), variables=variables)
         linked = str(folder / ("cuda.so" if toolkit else "cpu.so"))
         variables = command(cc, _link_flags(toolkit, strip), cc_version)
