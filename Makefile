@@ -1,26 +1,50 @@
-# Every target works alone on a fresh clone. ARGS goes to the program that a target runs.
+# Every target works alone on a fresh clone, and installs what it needs into VENV. With `VENV=`,
+# they use PYTHON as it is and install nothing. ARGS goes to the program that a target runs.
 
 PYTHON ?= python3
 PYTHONS ?= python3.11 python3.12 python3.13
 VENV ?= .venv
-BIN := $(VENV)/bin
 C_FILES = $(shell find csrc cuda benchmarks -regex '.*\.\(c\|cpp\|h\|inc\|def\|cu\|cuh\)')
 
 ifdef CI
 export TINYCUDA_WERROR := 1
 endif
 
+ifdef VENV
+PY := $(VENV)/bin/python
+ENVIRONMENT := $(VENV)/created
+# Takes the names of groups. pip asks no registry about what is installed already.
+define install
+@$(PY) -m tools.requirements $(1) > $(VENV)/requirements.txt
+$(PY) -m pip install --quiet --disable-pip-version-check --no-compile -r $(VENV)/requirements.txt
+endef
+else
+PY := $(PYTHON)
+export PYTHONPATH := $(CURDIR)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
+endif
+
+# A recipe and not a prerequisite, since `make run test` may need two different builds.
+define build_with
+$(call install,build $(1))
+$(PY) setup.py --quiet build_ext --inplace
+endef
+
+# Targets share the environment and the build folder, and Ninja uses every core by itself.
+.NOTPARALLEL:
 .PHONY: build run test lint format bench dist check-install clean
 .PHONY: sanitize sanitize-address sanitize-thread sanitize-gpu
 
-build: $(VENV)/installed
-	$(BIN)/python setup.py --quiet build_ext --inplace
+build: $(ENVIRONMENT)
+	$(call build_with)
 
-run: build
-	$(BIN)/python examples/digits.py $(ARGS)
+run: export TINYCUDA_ARCHS := $(or $(TINYCUDA_ARCHS),native)
+run: $(ENVIRONMENT)
+	$(call build_with,run)
+	$(PY) examples/digits.py $(ARGS)
 
-test: build
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 $(ARGS)
+test: $(ENVIRONMENT)
+	$(call build_with,test examples)
+	$(PY) -m pytest --numprocesses auto --maxprocesses 8 $(ARGS)
 
 sanitize: sanitize-address sanitize-thread
 
@@ -32,15 +56,17 @@ sanitize-address: TESTS := --ignore tests/ops/test_huge.py
 sanitize-thread: CHECKS := thread
 sanitize-thread: RUNTIME := libtsan.so
 sanitize-thread: TESTS := -k thread
-sanitize-address sanitize-thread: sanitize-%: $(VENV)/installed
-	TINYCUDA_ARCHS=none LDFLAGS="-O1 -fsanitize=$(CHECKS)" \
+sanitize-address sanitize-thread: override export TINYCUDA_ARCHS := none
+sanitize-address sanitize-thread: sanitize-%: $(ENVIRONMENT)
+	$(call install,build test examples)
+	LDFLAGS="-O1 -fsanitize=$(CHECKS)" \
 	CFLAGS="-O1 -g1 -fno-lto -fsanitize=$(CHECKS) -fno-sanitize-recover=all" \
-	$(BIN)/python setup.py --quiet build --build-base build/$* --build-lib build/$*/lib
+	$(PY) setup.py --quiet build --build-base build/$* --build-lib build/$*/lib
 	LD_PRELOAD="$$($(CC) -print-file-name=$(RUNTIME)) libstdc++.so.6" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2 \
 	UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 \
 	PYTHONMALLOC=malloc PYTHONPATH="$(CURDIR)/build/$*/lib" \
-	$(BIN)/python -m pytest --capture=sys -m "not cuda" $(TESTS) $(ARGS)
+	$(PY) -m pytest --capture=sys -m "not cuda" $(TESTS) $(ARGS)
 
 GPU_CHECKS := memcheck racecheck initcheck
 .PHONY: $(GPU_CHECKS)
@@ -49,38 +75,41 @@ sanitize-gpu: $(GPU_CHECKS)
 # racecheck watches shared memory alone, and the large sort adds none but CUB's.
 memcheck initcheck: TESTS := --bypass-pools
 racecheck: TESTS := -k "not radix"
-$(GPU_CHECKS): build
+$(GPU_CHECKS): $(ENVIRONMENT)
+	$(call build_with,test)
 	compute-sanitizer --tool $@ --error-exitcode 1 --show-backtrace device \
-	$(BIN)/python -m pytest --require-cuda -m cuda tests/cuda/test_skeletons.py $(TESTS) $(ARGS)
+	$(PY) -m pytest --require-cuda -m cuda tests/cuda/test_skeletons.py $(TESTS) $(ARGS)
 
-bench: build
-	$(BIN)/python -m benchmarks --chart docs/speed.svg $(ARGS)
+bench: $(ENVIRONMENT)
+	$(call build_with,bench)
+	$(PY) -m benchmarks --chart docs/speed.svg $(ARGS)
 
-dist: $(VENV)/installed
+dist: $(ENVIRONMENT)
+	$(call install,dist)
 	rm -rf dist
-	$(BIN)/python -m build
+	$(PY) -m build
 
 check-install: dist
-	$(BIN)/python -m tools.check_install dist $(PYTHONS)
+	$(PY) -m tools.check_install dist $(PYTHONS)
 
-lint: $(VENV)/installed
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+lint: $(ENVIRONMENT)
+	$(call install,build lint)
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
 	@clang-format --dry-run --Werror $(C_FILES)
-	$(BIN)/python -m tools.tidy
+	$(PY) -m tools.tidy
 
-format: $(VENV)/installed
-	$(BIN)/ruff format .
+format: $(ENVIRONMENT)
+	$(call install,lint)
+	$(PY) -m ruff format .
 	@clang-format -i $(C_FILES)
 
 clean:
 	rm -rf build dist python/*.egg-info python/tinycuda/*.so
 
 # `pip install -e .` would compile everything once more, in a folder that it then throws away.
-$(VENV)/installed: pyproject.toml
+$(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m tools.requirements test examples lint dist > $(VENV)/requirements.txt
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $(VENV)/requirements.txt
 	echo "$(CURDIR)/python" > "$$(echo $(VENV)/lib/python3*/site-packages)/tinycuda.pth"
 	touch $@

@@ -1,4 +1,4 @@
-"""Prints what an in-place build and the named extras need on this machine, for `pip install -r`."""
+"""Prints what the named extras and dependency groups need on this machine, for `pip install -r`."""
 
 import sys
 import tomllib
@@ -7,18 +7,19 @@ from pathlib import Path
 from tools import toolkit
 
 
-def requirements(extras: list[str]) -> list[str]:
+def requirements(names: list[str]) -> list[str]:
+    """Beside those of pyproject.toml, "build" names what builds and imports tinycuda in place."""
     pyproject = tomllib.loads(Path("pyproject.toml").read_text())
     project = pyproject["project"]
     groups = project["optional-dependencies"] | pyproject["dependency-groups"]
-    if toolkit.visible_archs() and toolkit.system_toolkit() is None:
-        extras = [*extras, "cuda13", "cudnn"]
-    return [
+    groups["build"] = [
         *pyproject["build-system"]["requires"],
         *toolkit.build_requirements(),
         *project["dependencies"],
-        *(requirement for extra in extras for requirement in groups[extra]),
     ]
+    if toolkit.target_archs() and toolkit.visible_archs() and toolkit.system_toolkit() is None:
+        groups["build"] += groups["cuda13"] + groups["cudnn"]
+    return [requirement for name in names for requirement in groups[name]]
 
 
 if __name__ == "__main__":

@@ -96,12 +96,13 @@ def cudnn_include_dirs(toolkit: Toolkit) -> list[Path]:
 
 
 def visible_archs() -> list[int]:
-    """The architectures of this machine's GPUs."""
+    """The architectures of this machine's GPUs, but for those too old for this CUDA."""
     if shutil.which("nvidia-smi") is None:
         return []
     report = _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
     found = re.findall(r"^(\d+)\.(\d)$", report, re.M)
-    return sorted({int(major + minor) for major, minor in found})
+    archs = {int(major + minor) for major, minor in found}
+    return sorted(arch for arch in archs if arch >= ALL_ARCHS[0])
 
 
 def target_archs() -> list[int]:
@@ -111,10 +112,14 @@ def target_archs() -> list[int]:
         return []
     if setting == "all":
         return ALL_ARCHS
+    if setting == "native":
+        return visible_archs()
     if not setting:
-        return [arch for arch in visible_archs() if arch >= ALL_ARCHS[0]] or ALL_ARCHS[:1]
+        return visible_archs() or ALL_ARCHS[:1]
     if not re.fullmatch(r"\d+(\s*,\s*\d+)*", setting):
-        raise SystemExit(f"TINYCUDA_ARCHS is {setting!r}; give one like 90, 80,90, all or none.")
+        raise SystemExit(
+            f"TINYCUDA_ARCHS is {setting!r}; give one like 90, 80,90, native, all or none."
+        )
     return sorted({int(arch) for arch in setting.split(",")})
 
 
