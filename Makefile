@@ -16,7 +16,7 @@ ENVIRONMENT := $(VENV)/created
 # Takes the names of groups. pip asks no registry about what is installed already.
 define install
 @$(PY) -m tools.requirements $(1) > $(VENV)/requirements.txt
-$(PY) -m pip install --quiet --disable-pip-version-check --no-compile -r $(VENV)/requirements.txt
+$(PY) -m pip install --quiet --disable-pip-version-check -r $(VENV)/requirements.txt
 endef
 else
 PY := $(PYTHON)
