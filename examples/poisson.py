@@ -1,5 +1,6 @@
 """Solves Poisson's equation on a square with zero edges, by FFT and by conjugate gradients."""
 
+import argparse
 import sys
 import time
 from typing import Any, TypeAlias
@@ -11,19 +12,17 @@ import tinycuda as tc
 
 Array: TypeAlias = Any  # tinycuda's, or NumPy's and SciPy's: the same code runs on both
 
-N = 511  # inner points on a side
-SPACING = 1 / (N + 1)
-
 
 def by_fft(xp: Any, load: Array) -> Array:
     """The odd extension of the load is periodic, and the stencil is diagonal for its waves."""
+    n = load.shape[0]
     extended = xp.pad(load, (1, 0))
     for axis in (0, 1):
         extended = xp.concat([extended, -xp.roll(xp.flip(extended, axis), 1, axis)], axis=axis)
-    waves = 4 * xp.sin(xp.pi * xp.fft.fftfreq(2 * N + 2)) ** 2
-    eigenvalues = waves[:, None] + waves[: N + 2]
+    waves = 4 * xp.sin(xp.pi * xp.fft.fftfreq(2 * n + 2)) ** 2
+    eigenvalues = waves[:, None] + waves[: n + 2]
     eigenvalues[0, 0] = 1  # an odd function has no mean to divide
-    return xp.fft.irfft2(xp.fft.rfft2(extended) / eigenvalues)[1 : N + 1, 1 : N + 1]
+    return xp.fft.irfft2(xp.fft.rfft2(extended) / eigenvalues)[1 : n + 1, 1 : n + 1]
 
 
 def by_conjugate_gradients(xp: Any, matrix: Array, load: Array) -> Array:
@@ -39,19 +38,26 @@ def by_conjugate_gradients(xp: Any, matrix: Array, load: Array) -> Array:
             residual -= step * image
             size, previous = xp.vdot(residual, residual), size
             direction = residual + size / previous * direction
-    return solution.reshape(N, N)
+    return solution.reshape(load.shape)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=511, help="inner points on a side (511)")
+    n = parser.parse_args().size
+    if n < 31:  # on a tiny grid, the residual can reach 0 between two looks at it
+        parser.error(f"--size must be at least 31, not {n}")
+    spacing = 1 / (n + 1)
+
     tc.set_default_device("cuda" if tc.cuda.is_available() else "cpu")
-    print(f"Device: {tc.get_default_device()}. Grid: {N} x {N}")
+    print(f"Device: {tc.get_default_device()}. Grid: {n} x {n}")
 
     # The five-point stencil is exact for cubics, so the known answer has no error of its own.
-    y = np.arange(1, N + 1) * SPACING
+    y = np.arange(1, n + 1) * spacing
     x = y[:, None]
     exact = (x - x**3) * (y - y**2)
-    load = (6 * x * (y - y**2) + 2 * (x - x**3)) * SPACING**2
-    line = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(N, N))
+    load = (6 * x * (y - y**2) + 2 * (x - x**3)) * spacing**2
+    line = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(n, n))
     stencil = scipy.sparse.kronsum(line, line, "csr")
 
     ours, our_load = tc.sparse.csr_array(stencil), tc.array(load)

@@ -49,6 +49,12 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "nvrtc: needs a build with CUDA, but no GPU")
 
 
+def pytest_collection_finish():
+    # The tests themselves are most of the heap, and walking them would slow every gc.collect().
+    gc.collect()
+    gc.freeze()
+
+
 def is_built_with_cuda():
     return "__global__" in tc.fusion.explain(lambda: tc.ones(2) + 1)
 

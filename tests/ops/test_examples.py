@@ -35,7 +35,8 @@ def test_photo_filter_writes_a_picture(device, tmp_path):
 @pytest.mark.parametrize("name", ["option_pricing.py", "molecular_dynamics.py", "poisson.py"])
 def test_a_simulation_gets_its_known_answer(device, name):
     """Each checks that itself, and fails if not."""
-    output = run_example(name, device)
+    smaller = ["--size", 127] if (name, device) == ("poisson.py", "cpu") else []
+    output = run_example(name, device, *smaller)
     assert device in output and "tinycuda" in output and "numpy" in output
 
 
