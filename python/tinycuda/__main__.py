@@ -26,7 +26,7 @@ def _profile_script(script: str, arguments: list[str], trace: str | None, rows: 
 def _main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tinycuda")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("info", help="show the driver, cards and libraries, and what to mend")
+    commands.add_parser("info", help="show the driver, cards and libraries, and what to fix")
     profile = commands.add_parser("profile", help="run a script, and show where its time went")
     # Absolute, since the script may change the working folder.
     profile.add_argument(
@@ -38,7 +38,7 @@ def _main() -> None:
     options = parser.parse_args()
 
     if options.command == "info":
-        print(diagnosis.report())
+        print(diagnosis.report(tc.__version__))
     elif not os.path.isfile(options.script):
         profile.error(f"there is no script {options.script}")
     elif options.trace and not os.access(os.path.dirname(options.trace), os.W_OK):

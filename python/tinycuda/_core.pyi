@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal, Self, SupportsIndex, final, overload,
 
 import numpy as np
 
-from tinycuda._typing import Axes, DeviceLike, DTypeLike, GpuLike, Index, Operand, Shape
+from tinycuda._common.typing import Axes, DeviceLike, DTypeLike, GpuLike, Index, Operand, Shape
 
 class CompileError(RuntimeError): ...
 class CudaError(RuntimeError): ...

@@ -7,7 +7,6 @@ must go on reading every version. docs/sharing.md has the formats.
 import math
 import operator
 import os
-import sys
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,6 @@ from tinycuda._core import Device, Tensor
 from tinycuda._runtime.host_memory import making_room
 
 _VERSION = 1
-
-
-def keep_former_names() -> None:
-    """Pickles of functions and named tuples may name these modules as lying at the top."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith(("tinycuda._functions.", "tinycuda._interop.", "tinycuda._runtime.")):
-            sys.modules[f"tinycuda._{name.rpartition('.')[2]}"] = module
 
 
 def _place_for(pickled: str) -> Device:

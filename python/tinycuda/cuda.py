@@ -9,8 +9,9 @@ from types import SimpleNamespace as _SimpleNamespace
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from tinycuda import _core
+from tinycuda._common.typing import GpuLike as _GpuLike
+from tinycuda._interop.pickled_names import publish as _publish
 from tinycuda._runtime.streams import Event, Stream, current_stream
-from tinycuda._typing import GpuLike as _GpuLike
 
 if _TYPE_CHECKING:
     from tinycuda._compiling.module import Module as _Module
@@ -30,6 +31,8 @@ __all__ = [
     "set_memory_limit",
     "synchronize",
 ]
+
+_publish(globals())
 
 
 class _DeviceProperties(_SimpleNamespace):

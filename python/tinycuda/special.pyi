@@ -1,5 +1,5 @@
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor, _BinaryFunction
-from tinycuda._typing import Operand
 
 __all__ = ["erf", "erfc", "erfinv", "expit", "gammaln", "logit", "ndtr", "ndtri", "xlogy"]
 

@@ -56,7 +56,7 @@ def test_the_environment_sets_the_mode(setting, fused):
     assert run_script(script, TINYCUDA_FUSION=setting).strip() == fused
 
 
-def test_a_program_is_compiled_at_its_third_sighting(gpu):
+def test_a_program_is_compiled_the_third_time_it_runs(gpu):
     x = tc.tensor(np.arange(1000, dtype=np.uint16), device=gpu)
     history = []
     tc.fusion.wait()  # for what earlier tests left to compile

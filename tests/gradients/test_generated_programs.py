@@ -6,7 +6,7 @@ import pytest
 
 import tinycuda as tc
 from support.gradients import check_gradient, sample
-from tinycuda._tracing import locate
+from tinycuda._gradients.tracing import locate
 
 
 def any_slice(rng, n):

@@ -10,19 +10,18 @@ import pytest
 
 import tinycuda as tc
 from support.gradients import check_gradient, sample
-from tinycuda import _tracing
-from tinycuda._gradients import transform
+from tinycuda._gradients import tracing, transform
 from tinycuda._runtime import graphs
 
-STATEFUL_FILES = (_tracing.__file__, transform.__file__)
+STATEFUL_FILES = (tracing.__file__, transform.__file__)
 
 
 @pytest.fixture
 def x(device, request):
     yield tc.array([1.0, 2.0, 3.0], device=device)
     del request.node.funcargs["x"]  # before the check for leaks
-    assert _tracing.this_thread.tape is None
-    assert not _tracing._live
+    assert tracing.this_thread.tape is None
+    assert not tracing._live
     assert not graphs.this_thread.calls_directly
 
 
@@ -320,7 +319,7 @@ def test_custom_vjp_that_closes_over_a_traced_tensor(x):
 def test_a_primitive_runs_with_tracing_off(x):
     def cube(y, overwrites=False):
         def forward():
-            assert not _tracing.is_traced(y, None)
+            assert not tracing.is_traced(y, None)
             if overwrites:
                 y[0] = 0
             return (
@@ -329,8 +328,8 @@ def test_a_primitive_runs_with_tracing_off(x):
                 lambda g, wanted, y: [3 * g * y * y, None],
             )
 
-        assert _tracing.is_traced(None, y)
-        return _tracing.primitive("cube", [y, None], forward)
+        assert tracing.is_traced(None, y)
+        return tracing.primitive("cube", [y, None], forward)
 
     assert gradient(cube, x) == [3, 12, 27]
     with pytest.raises(RuntimeError, match="cube overwrites"):
@@ -358,8 +357,8 @@ def test_ctrl_c_at_any_line_leaves_no_tracing_behind():
             pass
         finally:
             sys.settrace(previous)
-        assert (_tracing.this_thread.tape, _tracing.this_thread.exempt) == (None, frozenset())
-        assert not (_tracing._live or transform._open_tapes or graphs.this_thread.calls_directly)
+        assert (tracing.this_thread.tape, tracing.this_thread.exempt) == (None, frozenset())
+        assert not (tracing._live or transform._open_tapes or graphs.this_thread.calls_directly)
         if lines_left >= 0:
             break
     assert when > 100 and fn(x).tolist() == [0, 0]

@@ -197,7 +197,7 @@ def test_safetensors_with_dtypes_that_tensors_lack_are_not_called_damaged(path):
 
 
 @pytest.mark.parametrize("path", [".safetensors"], indirect=True)
-def test_an_old_safetensors_is_blamed_and_not_the_file(path, monkeypatch):
+def test_the_error_names_an_old_safetensors_and_not_the_file(path, monkeypatch):
     save(path, tc.ones(2))
     monkeypatch.setattr("safetensors.__version__", "0.6.2")
     with pytest.raises(ImportError, match=r"0\.6\.2 is too old.*>=0\.7"):

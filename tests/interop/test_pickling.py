@@ -11,7 +11,6 @@ import tinycuda as tc
 from support.checking import check
 from support.dtypes import BFLOAT16, for_dtypes
 from support.inputs import LAYOUTS, place, sample
-from support.processes import run_python
 
 # People have such bytes on disk. Never change them.
 VERSION_1 = (
@@ -60,21 +59,6 @@ def test_a_view_with_gaps_or_repeats_loads_in_c_order(device):
     x = place(sample((4, 6), np.int8), device)
     for view in (x.T[::2], x.T[::-1], tc.broadcast_to(x[0], (3, 6)).T):
         assert pickle.loads(pickle.dumps(view)).strides == (view.shape[1], 1)
-
-
-def test_functions_and_named_tuples_load_by_their_former_modules():
-    stored = (
-        b"(ctinycuda._sorting\nTopK\n(I1\nI2\ntRctinycuda._sets\nUniqueCounts\n"
-        b"ctinycuda._files\nload\nctinycuda._waiting\nforbid_sync\nl."
-    )
-    script = f"""
-import pickle
-top, counts, *functions = pickle.loads({stored!r})
-import tinycuda as tc
-assert top.indices == 2 and counts is type(tc.unique_counts([1]))
-assert functions == [tc.load, tc.forbid_sync]
-"""
-    run_python("-c", script)
 
 
 def test_a_later_version_or_a_wrong_size_is_refused():

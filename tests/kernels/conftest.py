@@ -21,7 +21,7 @@ class Engine:
         return tc.zeros(shape, dtype, device=self.device)
 
 
-def rehearse(kernel, launch, values):
+def dry_run(kernel, launch, values):
     """The device is the last thing that a launch checks."""
     try:
         kernel[launch](*values)
@@ -41,13 +41,13 @@ def engine(request, monkeypatch):
     if request.param == "host":
         compiler, nvrtc = request.getfixturevalue("host_compiler"), tc.cuda.compile
         # Where the "cuda" engine is skipped, NVRTC and the launcher still get to see everything.
-        is_rehearsed = "__global__" in tc.fusion.explain(lambda: tc.ones(2) + 1)
-        is_rehearsed &= not tc.cuda.is_available()
+        has_dry_runs = "__global__" in tc.fusion.explain(lambda: tc.ones(2) + 1)
+        has_dry_runs &= not tc.cuda.is_available()
 
         def compile_for_host(source, options):
             kernel = compiler.compile(source)
-            if is_rehearsed:
-                kernel.rehearse = partial(rehearse, nvrtc(source, options, arch=90)[kernel.name])
+            if has_dry_runs:
+                kernel.dry_run = partial(dry_run, nvrtc(source, options, arch=90)[kernel.name])
             return {kernel.name: kernel}
 
         monkeypatch.setattr(tc.cuda, "compile", compile_for_host)

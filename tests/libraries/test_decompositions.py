@@ -1,4 +1,4 @@
-"""Factors and spectra. Vectors are unique only up to a phase, so they are held to identities."""
+"""Factors and spectra. Vectors are unique only up to a phase, so tests check identities."""
 
 import numpy as np
 import pytest

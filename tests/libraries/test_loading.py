@@ -50,7 +50,7 @@ def test_those_of_cuda_12_are_passed_over_or_named(tmp_path):
     script += f"sys.path.insert(0, {str(tmp_path)!r})"
     script += OPEN.format(["nvrtc", "cublasLt", "cusparse", "cudnn"])
     script += "tc.cuda.compile('#include <cuda_fp16.h>', arch=90)\n"
-    script += "print(tc._runtime.diagnosis.report())"
+    script += "print(tc._runtime.diagnosis.report(tc.__version__))"
     lines = run_script("import tinycuda._runtime.diagnosis\n" + script).splitlines()
     for line, name in zip(lines, ("nvrtc", "cublasLt", "cusparse"), strict=False):
         assert os.path.samefile(line, _core._open_library(name))

@@ -1,4 +1,4 @@
-"""The layers and the models of examples/, held to PyTorch, transformers and timm."""
+"""The layers and the models of examples/, tested against PyTorch, transformers and timm."""
 
 import json
 

@@ -105,7 +105,7 @@ def test_the_command_profiles_a_script(tmp_path):
 
 
 @pytest.mark.nvrtc
-def test_info_gives_a_mend_for_each_problem(tmp_path):
+def test_info_gives_a_fix_for_each_problem(tmp_path):
     (tmp_path / "file").touch()
     text = run_script(
         """
@@ -113,7 +113,7 @@ def test_info_gives_a_mend_for_each_problem(tmp_path):
         from tinycuda._runtime import diagnosis
         paths = _host.library_paths
         _host.library_paths = lambda name: b"" if "cufft" in name else paths(name)
-        print(diagnosis.report())
+        print(diagnosis.report(tc.__version__))
         """,
         CUDA_VISIBLE_DEVICES="",
         TINYCUDA_FUSION="off",
@@ -122,8 +122,8 @@ def test_info_gives_a_mend_for_each_problem(tmp_path):
     facts, problems = text.split("\n\n", 1)
     for fact in ("built: with CUDA 13", "cublas: 13.", "cudnn: 9.", "nvrtc: 13.", "cufft: missing"):
         assert fact in facts
-    for mend in ("on the CPU", "tinycuda[cuda13]", "unset TINYCUDA_FUSION", "set TINYCUDA_CACHE"):
-        assert mend in problems
+    for fix in ("on the CPU", "tinycuda[cuda13]", "unset TINYCUDA_FUSION", "set TINYCUDA_CACHE"):
+        assert fix in problems
 
 
 def test_info_describes_the_card(gpu):

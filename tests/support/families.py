@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 
 import tinycuda as tc
-from tinycuda._trees import flatten
+from tinycuda._common.trees import flatten
 
 N = 48
 # Whole numbers, so that even atomic sums are exact. It is positive definite.

@@ -74,11 +74,11 @@ def convert(declared, value):
 class HostKernel:
     def __init__(self, library, name, types):
         self.library, self.name, self.types = library, name, types
-        self.rehearse = lambda launch, values: None
+        self.dry_run = lambda launch, values: None
 
     def __getitem__(self, launch):
         def run(*values):
-            self.rehearse(launch, values)
+            self.dry_run(launch, values)
             flag, function = ctypes.c_int(), self.library[self.name]
             arguments = [convert(*pair) for pair in zip(self.types, values, strict=True)]
             for block, thread in itertools.product(*map(range, launch)):

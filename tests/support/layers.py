@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 
 import tinycuda as tc
-from tinycuda import _tracing
+from tinycuda._gradients import tracing
 
 
 def values(rng, shape, dtype):
@@ -55,7 +55,7 @@ def with_gradients(function, inputs, output_grad):
     def is_traced(*given):
         return any(x is y for x in given for y in inputs)
 
-    with mock.patch.multiple(_tracing, primitive=primitive, is_traced=is_traced):
+    with mock.patch.multiple(tracing, primitive=primitive, is_traced=is_traced):
         result = function(*inputs)
     ((_, saved, backward, wanted),) = rules
     return result, backward(output_grad, wanted, *saved)[: len(inputs)]

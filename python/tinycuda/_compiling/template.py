@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from tinycuda import _core
 
 if TYPE_CHECKING:
+    from tinycuda._common.typing import Shape
     from tinycuda._core import _Kernel
-    from tinycuda._typing import Shape
 
 # The C++ type of each dtype, and the header that declares it.
 _TYPES = {

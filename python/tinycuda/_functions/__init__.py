@@ -1,1 +1,1 @@
-"""The functions of the namespace that are composed in Python, one module for each topic."""
+"""The functions of the namespace that are composed in Python, one folder for each subject."""

@@ -1,14 +1,14 @@
 """Questions about dtypes, answered for those of ml_dtypes as for NumPy's own."""
 
-from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import is_float8
+from tinycuda._common.composing import is_float8
+from tinycuda._common.typing import DTypeLike
 from tinycuda._core import Tensor
-from tinycuda._typing import DTypeLike
+from tinycuda._functions.results import FloatInfo
 
 ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
@@ -26,26 +26,6 @@ _KINDS = {
 def _as_numpys(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """float16 in place of the floats of ml_dtypes, which NumPy may take for raw bytes."""
     return np.dtype(np.float16) if dtype.type.__name__ in ML_DTYPES else dtype
-
-
-class FloatInfo(SimpleNamespace):
-    """The limits of a floating-point dtype, as Python numbers."""
-
-    dtype: np.dtype[Any]
-    bits: int
-    nexp: int
-    nmant: int
-    minexp: int
-    maxexp: int
-    precision: int
-    eps: float
-    epsneg: float
-    max: float
-    min: float
-    resolution: float
-    smallest_normal: float
-    smallest_subnormal: float
-    tiny: float
 
 
 def finfo(type: DTypeLike | Tensor, /) -> FloatInfo:

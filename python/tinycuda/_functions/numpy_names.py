@@ -1,7 +1,7 @@
 """NumPy's own names for what the standard calls otherwise."""
 
 from tinycuda import _core
-from tinycuda._functions import arithmetic
+from tinycuda._functions.math import arithmetic
 
 __all__ = [
     "absolute",

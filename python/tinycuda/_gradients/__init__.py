@@ -1,4 +1,4 @@
-"""Gradients in reverse mode. The tape is in tinycuda._tracing, and the rules are here."""
+"""Gradients in reverse mode: the tape (`tracing`, `places`), the rules, and `grad` (`transform`).
 
-from tinycuda._gradients.custom import custom_vjp as custom_vjp, stop_gradient as stop_gradient
-from tinycuda._gradients.transform import grad as grad, value_and_grad as value_and_grad
+`import tinycuda` loads the tape alone, so this file imports nothing.
+"""

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from tinycuda import _core
+from tinycuda._common.trees import flatten, flatten_like, unflatten
 from tinycuda._core import Tensor
-from tinycuda._tracing import Backward, is_differentiable, is_traced, primitive
-from tinycuda._trees import flatten, flatten_like, unflatten
+from tinycuda._gradients.tracing import Backward, is_differentiable, is_traced, primitive
 
 _T = TypeVar("_T")
 

@@ -5,27 +5,29 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tinycuda as tc
-from tinycuda._composing import cast, widened
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._common.composing import cast, widened
 from tinycuda._core import Tensor
-from tinycuda._tracing import carries_gradient, part_of, record
+from tinycuda._gradients.tracing import carries_gradient, part_of, record
 
 _ROOT_PI, _ROOT_TWO_PI = math.sqrt(math.pi), math.sqrt(2 * math.pi)
 
 
 def _like(g: Tensor, value: Any) -> Tensor:
     """A number alone in a function would become a float64 on the default device."""
-    return value if type(value) is Tensor else tc.full((), value, g.dtype, device=g.device)
+    return value if type(value) is Tensor else _core.full((), value, g.dtype, device=g.device)
 
 
 def zero_absorbing_product(a: Tensor, b: Tensor) -> Tensor:
     """a * b, where zero times an infinity or NaN is zero."""
-    return tc.where((a == 0) | (b == 0), 0, a * b)
+    return _core.where((a == 0) | (b == 0), 0, a * b)
 
 
 def _where_used(g: Tensor, x: Any) -> Any:
     """x, but 0 where the result had no effect, so that an infinity or NaN there spoils nothing."""
-    return x if type(x) is not Tensor and math.isfinite(x) else tc.where(g == 0, 0, _like(g, x))
+    return x if type(x) is not Tensor and math.isfinite(x) else _core.where(g == 0, 0, _like(g, x))
 
 
 def _scaled(g: Tensor, slope: Any) -> Any:
@@ -34,55 +36,55 @@ def _scaled(g: Tensor, slope: Any) -> Any:
 
 def _over(g: Tensor, divisor: Tensor) -> Tensor:
     """A zero g passes a NaN, but not a pole."""
-    return tc.where((g == 0) & tc.isnan(divisor), 0, g / divisor)
+    return _core.where((g == 0) & _core.isnan(divisor), 0, g / divisor)
 
 
 def _power_base(g: Tensor, a: Tensor, b: Tensor | float) -> Tensor:
     if isinstance(b, Tensor):
-        return tc.where((b == 0) | (g == 0) & (b >= 1), 0, g * b * a ** (b - 1))
+        return _core.where((b == 0) | (g == 0) & (b >= 1), 0, g * b * a ** (b - 1))
     if b == 0:
-        return tc.zeros_like(g)
+        return _core.zeros_like(g)
     if b >= 1:
-        a = tc.where(g == 0, 0, a)
+        a = _core.where(g == 0, 0, a)
     return g * b * (a * a if b == 3 else a ** (b - 1))
 
 
 def _power_exponent(g: Tensor, a: Any, b: Tensor, y: Tensor) -> Tensor:
     a = _like(g, a)
-    return tc.where((a == 0) & (b >= 0) | (g == 0), 0, g * y * tc.log(a))
+    return _core.where((a == 0) & (b >= 0) | (g == 0), 0, g * y * _core.log(a))
 
 
 def _share(g: Tensor, winner: Any, loser: Any) -> Tensor:
     """Equals get half each."""
-    return tc.where(winner < loser, 0, tc.where(winner == loser, g / 2, g))
+    return _core.where(winner < loser, 0, _core.where(winner == loser, g / 2, g))
 
 
 def _log_share(g: Tensor, own: Tensor, other: Any) -> Tensor:
     """Of logaddexp. An impossible term gets nothing, even beside another."""
-    lead = tc.where(own == other, 0, own - other)  # infinities too
-    return tc.where(own == -math.inf, 0, _scaled(g, tc.sigmoid(lead)))
+    lead = _core.where(own == other, 0, own - other)  # infinities too
+    return _core.where(own == -math.inf, 0, _scaled(g, _core.sigmoid(lead)))
 
 
 def _over_norm(g: Tensor, a: Any, norm: Tensor) -> Tensor:
-    return tc.where(norm == 0, 0, g * (a / norm))
+    return _core.where(norm == 0, 0, g * (a / norm))
 
 
 def _angle(g: Tensor, a: Any, b: Any) -> Tensor:
-    norm = tc.hypot(a, b)
+    norm = _core.hypot(a, b)
     return _over_norm(g / norm, b, norm)
 
 
 def _digamma(x: Tensor) -> Tensor:
     """Reflects to the positive side, steps up by ten, and uses the asymptotic series there."""
-    x = cast(x, tc.float64)
-    z = tc.where(x > 0, x, 1 - x)
+    x = cast(x, np.float64)
+    z = _core.where(x > 0, x, 1 - x)
     steps = sum(1 / (z + i) for i in range(10))
     z = z + 10
     series: Any = 0
     for coefficient in (1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12):
         series = (series + coefficient) / (z * z)
-    value = tc.log(z) - 0.5 / z - series - steps
-    return tc.where(x > 0, value, value - math.pi / tc.tan(math.pi * (x - tc.round(x))))
+    value = _core.log(z) - 0.5 / z - series - steps
+    return _core.where(x > 0, value, value - math.pi / _core.tan(math.pi * (x - _core.round(x))))
 
 
 # For each operand, its gradient from that of the result, g; or None, where that is zero. The other
@@ -92,29 +94,29 @@ def _digamma(x: Tensor) -> Tensor:
 # zero, they must not: the true gradient of exp(log(x)) is 1 there, and NaN is better than 0.
 Partial = Callable[..., Any]
 RULES: dict[str, tuple[Partial | None, ...]] = {
-    "abs": (lambda g, a: _scaled(g, tc.sign(a)),),
-    "acos": (lambda g, a: -g / tc.sqrt((1 - a) * (1 + a)),),
-    "acosh": (lambda g, a: g / (tc.sqrt(a - 1) * tc.sqrt(a + 1)),),
+    "abs": (lambda g, a: _scaled(g, _core.sign(a)),),
+    "acos": (lambda g, a: -g / _core.sqrt((1 - a) * (1 + a)),),
+    "acosh": (lambda g, a: g / (_core.sqrt(a - 1) * _core.sqrt(a + 1)),),
     "add": (lambda g: g, lambda g: g),
-    "asin": (lambda g, a: g / tc.sqrt((1 - a) * (1 + a)),),
-    "asinh": (lambda g, a: g / tc.hypot(a, 1),),
+    "asin": (lambda g, a: g / _core.sqrt((1 - a) * (1 + a)),),
+    "asinh": (lambda g, a: g / _core.hypot(a, 1),),
     "atan": (lambda g, a: g / (1 + a * a),),
     "atan2": (_angle, lambda g, a, b: -_angle(g, b, a)),
     "atanh": (lambda g, a: g / ((1 - a) * (1 + a)),),
     "cast": (lambda g: g,),
     "ceil": (None,),
     "clip": (
-        lambda g, a, b, c: tc.where((a >= b) & (a <= c), g, 0),
-        lambda g, a, b, c: tc.where((a < b) & (b <= c), g, 0),
-        lambda g, a, b, c: tc.where((a > c) | (b > c), g, 0),
+        lambda g, a, b, c: _core.where((a >= b) & (a <= c), g, 0),
+        lambda g, a, b, c: _core.where((a < b) & (b <= c), g, 0),
+        lambda g, a, b, c: _core.where((a > c) | (b > c), g, 0),
     ),
     "conj": (lambda g: g,),
-    "copysign": (lambda g, a, y: g * tc.sign(a) * tc.sign(y), None),
-    "cos": (lambda g, a: -g * tc.sin(a),),
-    "cosh": (lambda g, a: g * tc.sinh(a),),
+    "copysign": (lambda g, a, y: g * _core.sign(a) * _core.sign(y), None),
+    "cos": (lambda g, a: -g * _core.sin(a),),
+    "cosh": (lambda g, a: g * _core.sinh(a),),
     "divide": (lambda g, b: g / b, lambda g, a, b: -g * (_where_used(g, a) / b / b)),
     "exp": (lambda g, y: _scaled(g, y),),
-    "expm1": (lambda g, a: _scaled(g, tc.exp(a)),),
+    "expm1": (lambda g, a: _scaled(g, _core.exp(a)),),
     "floor": (None,),
     "floor_divide": (None, None),
     "hypot": (lambda g, a, y: _over_norm(g, a, y), lambda g, b, y: _over_norm(g, b, y)),
@@ -131,31 +133,31 @@ RULES: dict[str, tuple[Partial | None, ...]] = {
     "positive": (lambda g: g,),
     "pow": (_power_base, _power_exponent),
     "reciprocal": (lambda g, y: -g * y * y,),
-    "relu": (lambda g, y: tc.where(y <= 0, 0, g),),
+    "relu": (lambda g, y: _core.where(y <= 0, 0, g),),
     "remainder": (lambda g: g, lambda g, a, b: -g * (a // b)),
     "round": (None,),
     "sigmoid": (lambda g, y: g * y * (1 - y),),
     "sign": (None,),
-    "sin": (lambda g, a: g * tc.cos(a),),
-    "sinh": (lambda g, a: g * tc.cosh(a),),
+    "sin": (lambda g, a: g * _core.cos(a),),
+    "sinh": (lambda g, a: g * _core.cosh(a),),
     "sqrt": (lambda g, y: _over(g, 2 * y),),
     "square": (lambda g, a: _scaled(g, 2 * a),),
     "subtract": (lambda g: g, lambda g: -g),
     "tan": (lambda g, y: g * (1 + y * y),),
     "tanh": (lambda g, y: g * (1 - y * y),),
     "trunc": (None,),
-    "where": (None, lambda g, a: tc.where(a, g, 0), lambda g, a: tc.where(a, 0, g)),
-    "erf": (lambda g, a: g * tc.exp(-a * a) * (2 / _ROOT_PI),),
-    "erfc": (lambda g, a: g * tc.exp(-a * a) * (-2 / _ROOT_PI),),
-    "erfinv": (lambda g, y: g * tc.exp(y * y) * (_ROOT_PI / 2),),
+    "where": (None, lambda g, a: _core.where(a, g, 0), lambda g, a: _core.where(a, 0, g)),
+    "erf": (lambda g, a: g * _core.exp(-a * a) * (2 / _ROOT_PI),),
+    "erfc": (lambda g, a: g * _core.exp(-a * a) * (-2 / _ROOT_PI),),
+    "erfinv": (lambda g, y: g * _core.exp(y * y) * (_ROOT_PI / 2),),
     "expit": (lambda g, y: g * y * (1 - y),),
     "gammaln": (lambda g, a: g * _digamma(a),),
     "logit": (lambda g, a: g / (a * (1 - a)),),
-    "ndtr": (lambda g, a: g * tc.exp(a * a * -0.5) / _ROOT_TWO_PI,),
-    "ndtri": (lambda g, y: g * tc.exp(y * y * 0.5) * _ROOT_TWO_PI,),
+    "ndtr": (lambda g, a: g * _core.exp(a * a * -0.5) / _ROOT_TWO_PI,),
+    "ndtri": (lambda g, y: g * _core.exp(y * y * 0.5) * _ROOT_TWO_PI,),
     "xlogy": (
-        lambda g, a, b: tc.where((a == 0) & (b <= 0), 0, g * tc.log(_like(g, b))),
-        lambda g, a, b: tc.where(_like(g, a) == 0, 0, g * a / b),
+        lambda g, a, b: _core.where((a == 0) & (b <= 0), 0, g * _core.log(_like(g, b))),
+        lambda g, a, b: _core.where(_like(g, a) == 0, 0, g * a / b),
     ),
 }
 # These round at most once, so half types need not go through float32.

@@ -1,6 +1,6 @@
 """What the binding calls for a tensor that carries the number of a variable.
 
-That variable's tape may be closed, or a primitive may be answering for it, so each of these also
+That variable's tape may be closed, or a running primitive may exempt it, so each of these also
 does the right thing for constants. They compute on constant views, which do not come back here.
 """
 
@@ -18,12 +18,12 @@ from tinycuda._gradients.reductions import (
     scan as scan,
     statistic as statistic,
 )
-from tinycuda._tracing import blame, is_live
+from tinycuda._gradients.tracing import is_live, public_name
 
 
 def check_untraced(name: str | None, variable: int) -> None:
     if is_live(variable):
         raise RuntimeError(
-            f"grad: {blame(name or 'an operator')} has no gradient rule, and got a "
+            f"grad: {public_name(name or 'an operator')} has no gradient rule, and got a "
             "traced tensor; give it a rule with custom_vjp, or a constant with stop_gradient"
         )

@@ -5,8 +5,10 @@ the gradient does not, so each factor is split into a mantissa and a power of tw
 the running logarithm, which keeps the product of any run of mantissas between 1/2 and 2.
 """
 
-import tinycuda as tc
-from tinycuda._composing import cast
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._common.composing import cast
 from tinycuda._core import Tensor
 from tinycuda._gradients.elementwise import zero_absorbing_product
 
@@ -15,23 +17,23 @@ _EXPONENT_OF_ZERO = -(2.0**60)  # below any other
 
 def _shifted(x: Tensor, by: int, fill: float) -> Tensor:
     """x[..., i - by], with `fill` where there is none."""
-    padding = tc.full((*x.shape[:-1], abs(by)), fill, x.dtype, device=x.device)
-    return tc.concat([padding, x[..., :-by]] if by > 0 else [x[..., -by:], padding], -1)
+    padding = _core.full((*x.shape[:-1], abs(by)), fill, x.dtype, device=x.device)
+    return _core.concat([padding, x[..., :-by]] if by > 0 else [x[..., -by:], padding], -1)
 
 
 def _ldexp(x: Tensor, exponent: Tensor) -> Tensor:
     """x * 2 ** exponent, by three factors that are finite and not zero."""
     exponent = exponent.clip(-3000, 3000)
-    third = tc.trunc(exponent / 3)
+    third = _core.trunc(exponent / 3)
     factor = 2.0**third
     return x * factor * factor * 2.0 ** (exponent - 2 * third)
 
 
 def _split(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Mantissas, exponents and their running sums. Zeros, infinities and NaN stay as they are."""
-    x = cast(x, tc.float64)
-    logarithms = tc.log2(abs(x))
-    running = tc.round(tc.where(tc.isfinite(logarithms), logarithms, 0).cumsum(-1))
+    x = cast(x, np.float64)
+    logarithms = _core.log2(abs(x))
+    running = _core.round(_core.where(_core.isfinite(logarithms), logarithms, 0).cumsum(-1))
     exponents = running - _shifted(running, 1, 0)
     return _ldexp(x, -exponents), exponents, running
 
@@ -39,14 +41,14 @@ def _split(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def prod_gradient(g: Tensor, x: Tensor, axes: tuple[int, ...]) -> Tensor:
     """g, which has kept the axes, times the product of all the other factors."""
     last = tuple(range(-len(axes), 0))
-    moved = tc.moveaxis(x, axes, last)
+    moved = _core.moveaxis(x, axes, last)
     kept = moved.shape[: x.ndim - len(axes)]
     mantissas, exponents, running = _split(moved.reshape(*kept, -1))
     before = _shifted(mantissas, 1, 1).cumprod(-1)
     after = _shifted(mantissas, -1, 1)[..., ::-1].cumprod(-1)[..., ::-1]
     scaled = zero_absorbing_product(g.reshape(*kept, 1), before * after)
     gradient = _ldexp(scaled, running[..., -1:] - exponents)
-    return tc.moveaxis(gradient.reshape(moved.shape), last, axes)
+    return _core.moveaxis(gradient.reshape(moved.shape), last, axes)
 
 
 def cumprod_gradient(g: Tensor, x: Tensor) -> Tensor:
@@ -55,12 +57,12 @@ def cumprod_gradient(g: Tensor, x: Tensor) -> Tensor:
     It solves for s by doubling. Each partial sum has the exponent of its largest term.
     """
     mantissas, exponents, scale = _split(x)
-    sums, factor, reach = cast(g, tc.float64), _shifted(mantissas, -1, 0), 1
+    sums, factor, reach = cast(g, np.float64), _shifted(mantissas, -1, 0), 1
     while reach < x.shape[-1]:
         later = zero_absorbing_product(factor, _shifted(sums, -reach, 0))
-        own_scale = tc.where(sums == 0, _EXPONENT_OF_ZERO, scale)
-        later_scale = tc.where(later == 0, _EXPONENT_OF_ZERO, _shifted(scale, -reach, 0))
-        scale = tc.maximum(own_scale, later_scale)
+        own_scale = _core.where(sums == 0, _EXPONENT_OF_ZERO, scale)
+        later_scale = _core.where(later == 0, _EXPONENT_OF_ZERO, _shifted(scale, -reach, 0))
+        scale = _core.maximum(own_scale, later_scale)
         sums = sums * 2.0 ** (own_scale - scale) + later * 2.0 ** (later_scale - scale)
         factor, reach = factor * _shifted(factor, -reach, 0), 2 * reach
     before = _shifted(mantissas, 1, 1).cumprod(-1)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 from tinycuda import _core
-from tinycuda._composing import deliver
+from tinycuda._common.composing import deliver
 from tinycuda._core import Tensor
-from tinycuda._tracing import Backward, is_traced, primitive
+from tinycuda._gradients.tracing import Backward, is_traced, primitive
 
 
 def sum_to(x: Tensor, shape: tuple[int, ...]) -> Tensor:

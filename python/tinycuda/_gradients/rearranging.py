@@ -8,12 +8,19 @@ from typing import Any
 
 import numpy as np
 
-import tinycuda as tc
 from tinycuda import _core
 from tinycuda._core import Device, Tensor
+from tinycuda._functions.creation.ranges import arange
+from tinycuda._gradients.places import Scattered
 from tinycuda._gradients.products import sum_to
-from tinycuda._places import Scattered
-from tinycuda._tracing import Backward, carries_gradient, locate, part_of, primitive, record
+from tinycuda._gradients.tracing import (
+    Backward,
+    carries_gradient,
+    locate,
+    part_of,
+    primitive,
+    record,
+)
 
 
 def _entries(key: Any, axis: int | None) -> list[Any]:
@@ -21,8 +28,8 @@ def _entries(key: Any, axis: int | None) -> list[Any]:
 
     def fixed(entry: Any) -> Any:
         if isinstance(entry, np.ndarray | list | tuple | range):
-            array = tc.array(entry, device="cpu")
-            return array if array.size or isinstance(entry, np.ndarray) else array.astype(tc.int64)
+            array = _core.array(entry, device="cpu")
+            return array if array.size or isinstance(entry, np.ndarray) else array.astype(np.int64)
         if isinstance(entry, slice):
             bounds = entry.start, entry.stop, entry.step
             return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
@@ -40,7 +47,7 @@ def _key(
     return tuple(
         entries[0]
         if each == axis % len(shape)
-        else tc.arange(n, device=device).reshape(n, *[1] * (len(shape) - 1 - each))
+        else arange(n, device=device).reshape(n, *[1] * (len(shape) - 1 - each))
         for each, n in enumerate(shape)
     )
 
@@ -61,8 +68,8 @@ def gather(x: Tensor, key: Any, axis: int | None) -> Tensor:
 
 def _is_last_write(x: Tensor, key: tuple[Any, ...], shape: tuple[int, ...]) -> Tensor:
     """For each element of x[key], which has that shape: whether no later index repeats its own."""
-    order = tc.arange(math.prod(shape), device=x.device).reshape(shape)
-    winners = tc.empty(x.shape, tc.int64, device=x.device)  # read only where it is written
+    order = arange(math.prod(shape), device=x.device).reshape(shape)
+    winners = _core.empty(x.shape, np.int64, device=x.device)  # read only where it is written
     winners[key] = order
     return winners[key] == order
 
@@ -78,9 +85,9 @@ def scatter(name: str, op: str, x: Tensor, key: Any, axis: int | None, values: T
         chosen = g[key] if wanted[0] else None
         if op == "cast":
             # With a mask, a number would be written by a pass over all of g.
-            g[key] = tc.zeros((), g.dtype, device=g.device)
+            g[key] = _core.zeros((), g.dtype, device=g.device)
             if chosen is not None:
-                chosen = tc.where(_is_last_write(g, key, chosen.shape), chosen, 0)
+                chosen = _core.where(_is_last_write(g, key, chosen.shape), chosen, 0)
         return [None if chosen is None else sum_to(chosen, shape)]
 
     before = locate(x).version

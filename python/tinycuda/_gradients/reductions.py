@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import tinycuda as tc
 from tinycuda import _core
-from tinycuda._composing import cast, deliver
+from tinycuda._common.composing import cast, deliver
 from tinycuda._core import Tensor
 from tinycuda._gradients.elementwise import widen, zero_absorbing_product
 from tinycuda._gradients.long_products import cumprod_gradient, prod_gradient
-from tinycuda._tracing import Backward, carries_gradient, part_of, primitive, record
+from tinycuda._gradients.tracing import Backward, carries_gradient, part_of, primitive, record
 
 
 def reduction(name: str, operands: tuple[Tensor, Tensor]) -> None:
@@ -24,12 +23,14 @@ def reduction(name: str, operands: tuple[Tensor, Tensor]) -> None:
 
     def backward(g: Tensor, wanted: Sequence[bool], *saved: Tensor) -> list[Tensor]:
         if name in ("sum", "mean"):
-            return [tc.broadcast_to(g if name == "sum" else cast(widen(g) / count, g.dtype), shape)]
+            return [
+                _core.broadcast_to(g if name == "sum" else cast(widen(g) / count, g.dtype), shape)
+            ]
         if name == "prod":
             return [prod_gradient(g, saved[0], axes)]
         x, extreme = saved
-        chosen, g = (x == extreme) | tc.isnan(x), widen(g)  # equals share it
-        return [tc.where(chosen, g / chosen.sum(axes, g.dtype, keepdims=True), 0)]
+        chosen, g = (x == extreme) | _core.isnan(x), widen(g)  # equals share it
+        return [_core.where(chosen, g / chosen.sum(axes, g.dtype, keepdims=True), 0)]
 
     saved = {"sum": (), "mean": (), "prod": (x,), "max": (x, result), "min": (x, result)}[name]
     record(name, result, [part], backward, saved, is_written=False)
@@ -55,16 +56,16 @@ def statistic(
             expected = zero_absorbing_product(g, saved).sum(axes, keepdims=True)
             return [zero_absorbing_product(saved, g - expected)]
         if name == "log_softmax":
-            return [g - zero_absorbing_product(tc.exp(saved), g.sum(axes, keepdims=True))]
+            return [g - zero_absorbing_product(_core.exp(saved), g.sum(axes, keepdims=True))]
         g = g.reshape(kept_shape)
         if name == "logsumexp":
-            g = tc.broadcast_to(g, saved.shape)  # so that its test fuses
-            return [tc.where((saved == -math.inf) | (g == 0), 0, g * tc.softmax(saved, axes))]
+            g = _core.broadcast_to(g, saved.shape)  # so that its test fuses
+            return [_core.where((saved == -math.inf) | (g == 0), 0, g * _core.softmax(saved, axes))]
         centred = saved - saved.mean(axes, keepdims=True)
         if name == "var":
             return [2 * g * centred / freedom]
-        deviation = tc.sqrt((centred * centred).sum(axes, keepdims=True) / freedom)
-        return [tc.where(deviation == 0, 0, g * (centred / deviation) / freedom)]
+        deviation = _core.sqrt((centred * centred).sum(axes, keepdims=True) / freedom)
+        return [_core.where(deviation == 0, 0, g * (centred / deviation) / freedom)]
 
     def forward() -> tuple[Tensor, list[Tensor], Backward]:
         function, values = getattr(_core, name), _core._alias(x)
@@ -80,7 +81,7 @@ def statistic(
 def scan(x: Tensor, multiplies: bool, axis: int, dtype: Any) -> Tensor:
     def backward(g: Tensor, wanted: Sequence[bool], *saved: Tensor) -> list[Tensor]:
         if not multiplies:
-            return [tc.flip(tc.flip(g, axis).cumsum(axis), axis)]
+            return [_core.flip(_core.flip(g, axis).cumsum(axis), axis)]
         rows = [each.swapaxes(axis, -1) for each in (g, *saved)]
         return [cumprod_gradient(*rows).swapaxes(axis, -1)]
 

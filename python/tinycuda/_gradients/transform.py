@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._arguments import read_integers
+from tinycuda._common.arguments import read_integers
+from tinycuda._common.trees import flatten, unflatten
 from tinycuda._core import Tensor
 from tinycuda._gradients import hook
-from tinycuda._places import Place, Scattered
-from tinycuda._runtime import graphs
-from tinycuda._tracing import (
+from tinycuda._gradients.places import Place, Scattered
+from tinycuda._gradients.tracing import (
     Entry,
     Part,
     Tape,
@@ -22,7 +22,7 @@ from tinycuda._tracing import (
     part_of,
     this_thread,
 )
-from tinycuda._trees import flatten, unflatten
+from tinycuda._runtime import graphs
 
 _T = TypeVar("_T")
 

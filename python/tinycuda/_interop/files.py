@@ -10,10 +10,10 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._common.typing import DeviceLike, Operand
 from tinycuda._functions.dtypes import ML_DTYPES
 from tinycuda._interop.replacing import replacing
 from tinycuda._runtime.host_memory import making_room
-from tinycuda._typing import DeviceLike, Operand
 
 _Path: TypeAlias = str | os.PathLike[str]
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._common.typing import DeviceLike
 from tinycuda._core import Device, Tensor
 from tinycuda._functions.dtypes import isdtype
-from tinycuda._typing import DeviceLike
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _STANDARD_DTYPES = (

@@ -8,7 +8,7 @@ import numpy as np
 
 import tinycuda
 from tinycuda import _core
-from tinycuda._composing import cast, working_dtype
+from tinycuda._common.composing import cast, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._interop.numpy_fallback import call_in_numpy, refuse_gpu
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._common.typing import DeviceLike
 from tinycuda._core import Tensor
-from tinycuda._typing import DeviceLike
 
 _DLPACK_VERSION = (1, 1)
 _DLPACK_CPU = (1, 0)

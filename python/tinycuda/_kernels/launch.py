@@ -9,7 +9,7 @@ from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
-from tinycuda._composing import is_float8
+from tinycuda._common.composing import is_float8
 from tinycuda._core import Tensor
 from tinycuda._kernels import runners
 from tinycuda._kernels.runners import THREADS, Runner

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from tinycuda._common.locks import fork_safe_lock
 from tinycuda._kernels.typesystem import Number
-from tinycuda._locks import fork_safe_lock
 
 Function = Callable[..., Any]
 

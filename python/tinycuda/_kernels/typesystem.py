@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tinycuda._composing import is_float8
+from tinycuda._common.composing import is_float8
 from tinycuda._core import result_type
 
 

@@ -1,4 +1,4 @@
-"""What `python -m tinycuda info` reports: the state of each part, and the mend for each problem."""
+"""What `python -m tinycuda info` reports: the state of each part, and how to fix each problem."""
 
 import ctypes
 import os
@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-import tinycuda as tc
-from tinycuda import _core
+from tinycuda import _core, cuda
 
 _LIBRARIES = {
     "nvrtc": "fusion and your own kernels",
@@ -24,7 +23,7 @@ _LIBRARIES = {
 
 
 class Problem(str):
-    """Says what is wrong, and how to mend it."""
+    """Says what is wrong, and how to fix it."""
 
 
 def _version(number: int) -> str:
@@ -33,15 +32,15 @@ def _version(number: int) -> str:
 
 def _cards() -> Iterator[str]:
     # With none, the attempt to use the first says why.
-    for index in range(max(tc.cuda.device_count(), 1)):
+    for index in range(max(cuda.device_count(), 1)):
         try:
-            card = tc.cuda.get_device_properties(index)
+            card = cuda.get_device_properties(index)
             yield (
                 f"cuda:{index}: {card.name}, sm_{card.major}{card.minor}, "
                 f"{card.multiprocessor_count} multiprocessors, {card.total_memory / 2**30:.1f} GiB"
             )
-            tc.ones(8, device=f"cuda:{index}").sum().item()
-        except (tc.CudaError, tc.OutOfMemoryError) as error:
+            _core.ones(8, device=f"cuda:{index}").sum().item()
+        except (_core.CudaError, _core.OutOfMemoryError) as error:
             yield Problem(error)
 
 
@@ -94,9 +93,9 @@ def _fusion(cache: str) -> Iterator[str]:
         )
 
 
-def _findings() -> Iterator[str]:
+def _findings(version: str) -> Iterator[str]:
     build = _core._describe_build()
-    yield f"tinycuda: {tc.__version__} at {Path(tc.__file__).parent}"
+    yield f"tinycuda: {version} at {Path(__file__).parents[1]}"
     yield f"python: {platform.python_version()} at {sys.executable}, with NumPy {np.__version__}"
     if build["runtime"]:
         names = ", ".join(f"sm_{arch}" for arch in build["architectures"].split(","))
@@ -111,8 +110,8 @@ def _findings() -> Iterator[str]:
         yield from _fusion(build["cache"])
 
 
-def report() -> str:
-    findings = list(_findings())
+def report(version: str) -> str:
+    findings = list(_findings(version))
     facts = [finding for finding in findings if not isinstance(finding, Problem)]
     problems = [f"problem: {finding}" for finding in findings if isinstance(finding, Problem)]
     return "\n".join([*facts, "", *(problems or ["No problem was found."])])

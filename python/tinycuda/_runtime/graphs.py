@@ -10,15 +10,15 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._common.trees import Structure, flatten, unflatten
 from tinycuda._core import Device, Tensor
-from tinycuda._trees import Structure, flatten, unflatten
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 _MAX_SIGNATURES = 64
 # The first call may do what no later one does. Some groups never get a kernel.
-_FEWEST_REHEARSALS, _MOST_REHEARSALS = 2, 16
+_FEWEST_WARM_UPS, _MOST_WARM_UPS = 2, 16
 _CONSTANTS = (type(None), int, float, complex, str, bytes, np.generic, np.dtype, type, Device)
 
 
@@ -72,7 +72,7 @@ class _Signature:
         self.fn, self.name = fn, name
         self.lock = threading.Lock()
         self.device: Device | None = None
-        self.rehearsals = self.nbytes = 0
+        self.warm_ups = self.nbytes = 0
         self.is_ready, self.fits = False, True
         self.graph: object = None
         self.form: list[Any] = []
@@ -102,7 +102,7 @@ class _Signature:
             if captured:
                 self.graph, results = captured
                 return self._hand_out(results)
-        return self._rehearse(given, tensors)
+        return self._warm_up(given, tensors)
 
     def _hand_out(self, tensors: Sequence[Tensor]) -> Any:
         results = list(tensors)
@@ -130,13 +130,13 @@ class _Signature:
             )
         return result
 
-    def _rehearse(self, given: _Nest, tensors: Sequence[Tensor]) -> Any:
+    def _warm_up(self, given: _Nest, tensors: Sequence[Tensor]) -> Any:
         result, used, is_warm, self.nbytes = _core._rehearse(lambda: self._run(given, tensors))
         self.device = self.device or used
         if self.device is not None:
             _check_results(self.name, _Nest(result))
-            self.rehearsals += 1
-            self.is_ready = self.rehearsals >= (_FEWEST_REHEARSALS if is_warm else _MOST_REHEARSALS)
+            self.warm_ups += 1
+            self.is_ready = self.warm_ups >= (_FEWEST_WARM_UPS if is_warm else _MOST_WARM_UPS)
         return result
 
     def _record(self, given: _Nest, tensors: list[Tensor]) -> tuple[Tensor, ...]:

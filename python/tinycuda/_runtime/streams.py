@@ -5,8 +5,8 @@ import threading
 from typing import Any, Self
 
 from tinycuda import _core
+from tinycuda._common.typing import GpuLike
 from tinycuda._core import Device
-from tinycuda._typing import GpuLike
 
 _NUMBERS = range(1, 32)  # below TC_MAX_STREAMS; 0 is the default stream
 _holders: collections.Counter[tuple[Device, int]] = collections.Counter()

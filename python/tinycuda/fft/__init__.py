@@ -5,6 +5,7 @@ points: "backward" (the default) or "forward"; "ortho" divides both by its squar
 compute in float64, and half types in float32.
 """
 
+from tinycuda._interop.pickled_names import publish as _publish
 from tinycuda.fft._frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from tinycuda.fft._transforms import (
     fft,
@@ -43,3 +44,5 @@ __all__ = [
     "rfftfreq",
     "rfftn",
 ]
+
+_publish(globals())

@@ -5,11 +5,11 @@ from typing import SupportsIndex
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._arguments import read_axes, read_integer, read_tensor
-from tinycuda._composing import cast, check_real, kind
+from tinycuda._common.arguments import read_axes, read_integer, read_tensor
+from tinycuda._common.composing import cast, check_real, kind
+from tinycuda._common.typing import Axes, DeviceLike, DTypeLike, Operand
 from tinycuda._core import Tensor
-from tinycuda._functions.manipulation import roll
-from tinycuda._typing import Axes, DeviceLike, DTypeLike, Operand
+from tinycuda._functions.shapes.manipulation import roll
 
 
 def _frequencies(

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import complex_dtype, real_dtype
+from tinycuda._common.composing import complex_dtype, real_dtype
 from tinycuda._core import Tensor
-from tinycuda._functions.manipulation import roll
+from tinycuda._functions.shapes.manipulation import roll
 
 _MAX_RANK = 3
 

@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._arguments import read_integer, read_integers, read_tensor
-from tinycuda._composing import axes_of, complex_dtype, inexact_dtype
+from tinycuda._common.arguments import read_integer, read_integers, read_tensor
+from tinycuda._common.composing import axes_of, complex_dtype, inexact_dtype
+from tinycuda._common.typing import Axes, Operand, Shape
 from tinycuda._core import Tensor
-from tinycuda._typing import Axes, Operand, Shape
 from tinycuda.fft._passes import transform
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None

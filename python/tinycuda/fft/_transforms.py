@@ -2,10 +2,10 @@
 
 from typing import SupportsIndex
 
-from tinycuda._arguments import read_tensor
-from tinycuda._composing import deliver
+from tinycuda._common.arguments import read_tensor
+from tinycuda._common.composing import deliver
+from tinycuda._common.typing import Axes, Operand, Shape
 from tinycuda._core import Tensor
-from tinycuda._typing import Axes, Operand, Shape
 from tinycuda.fft._scaled import Norm, along_one, along_several
 
 

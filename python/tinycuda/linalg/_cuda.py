@@ -10,12 +10,12 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from tinycuda import _core
-from tinycuda._composing import cast, complex_dtype, real_dtype
+from tinycuda._common.composing import cast, complex_dtype, real_dtype
 from tinycuda._core import Tensor
-from tinycuda._functions.creation import arange, eye
-from tinycuda._functions.diagonals import diagonal
-from tinycuda._functions.manipulation import broadcast_shapes, roll, tril, triu
-from tinycuda._functions.products import vecdot
+from tinycuda._functions.creation.ranges import arange, eye
+from tinycuda._functions.indexing.diagonals import diagonal
+from tinycuda._functions.products.contractions import vecdot
+from tinycuda._functions.shapes.manipulation import broadcast_shapes, roll, tril, triu
 from tinycuda.linalg._matrices import conjugate
 
 _LARGEST_ALWAYS_BATCHED = 128  # `_factorize` gives even two of these to cuBLAS
@@ -247,10 +247,10 @@ def _quick_svd(name: str, routine: str, a: Tensor, vectors: bool, full: bool) ->
     sides = [(u if full else u[..., :n, :]).mT, conjugate(v)] if vectors else []
     results = [values * scale, *sides]
     if is_wrong.any():
-        for result, mended in zip(
+        for result, corrected in zip(
             results, _careful_svd(name, a[is_wrong], vectors, full), strict=True
         ):
-            result[is_wrong] = mended
+            result[is_wrong] = corrected
     return results
 
 

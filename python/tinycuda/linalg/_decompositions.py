@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._functions.manipulation import tril
-from tinycuda._typing import Operand
+from tinycuda._functions.shapes.manipulation import tril
 from tinycuda.linalg._engine import engine_for
 from tinycuda.linalg._matrices import adjoint, finite, read_matrices
 from tinycuda.linalg._results import EigResult, QRResult, SVDResult

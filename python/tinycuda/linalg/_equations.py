@@ -3,13 +3,13 @@
 from numpy.linalg import LinAlgError
 
 from tinycuda import _core
-from tinycuda._arguments import read_tensors
-from tinycuda._composing import cast, inexact_dtype
+from tinycuda._common.arguments import read_tensors
+from tinycuda._common.composing import cast, inexact_dtype
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._functions.creation import eye
-from tinycuda._functions.diagonals import diagonal
-from tinycuda._functions.manipulation import common_shape, tril
-from tinycuda._typing import Operand
+from tinycuda._functions.creation.ranges import eye
+from tinycuda._functions.indexing.diagonals import diagonal
+from tinycuda._functions.shapes.manipulation import common_shape, tril
 from tinycuda.linalg._engine import engine_for
 from tinycuda.linalg._matrices import adjoint, check_matrices, read_matrices
 from tinycuda.linalg._results import SlogdetResult

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from tinycuda import _core
-from tinycuda._arguments import read_tensor, read_tensors
-from tinycuda._composing import cast, check_real
+from tinycuda._common.arguments import read_tensor, read_tensors
+from tinycuda._common.composing import cast, check_real
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._functions.manipulation import common_shape
-from tinycuda._typing import Operand
+from tinycuda._functions.shapes.manipulation import common_shape
 from tinycuda.linalg._decompositions import singular_spectrum
 from tinycuda.linalg._equations import read_system
 from tinycuda.linalg._matrices import adjoint, read_matrices

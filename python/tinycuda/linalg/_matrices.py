@@ -3,10 +3,10 @@
 from numpy.linalg import LinAlgError
 
 from tinycuda import _core
-from tinycuda._arguments import read_tensor
-from tinycuda._composing import cast, inexact_dtype
+from tinycuda._common.arguments import read_tensor
+from tinycuda._common.composing import cast, inexact_dtype
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._typing import Operand
 
 
 def check_matrices(name: str, a: Tensor, *, square: bool) -> None:

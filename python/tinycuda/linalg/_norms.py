@@ -5,11 +5,11 @@ from numbers import Real
 from typing import Any, SupportsIndex
 
 from tinycuda import _core
-from tinycuda._arguments import read_tensor
-from tinycuda._composing import axes_of, cast, inexact_dtype, kind
+from tinycuda._common.arguments import read_tensor
+from tinycuda._common.composing import axes_of, cast, inexact_dtype, kind
+from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
-from tinycuda._tracing import flat_at_zero
-from tinycuda._typing import Axes, Operand
+from tinycuda._gradients.tracing import flat_at_zero
 from tinycuda.linalg._decompositions import singular_spectrum
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from tinycuda import _core
-from tinycuda._composing import cast, complex_dtype, real_dtype
+from tinycuda._common.composing import cast, complex_dtype, real_dtype
 from tinycuda._core import Tensor
-from tinycuda._functions.manipulation import common_shape
+from tinycuda._functions.shapes.manipulation import common_shape
 from tinycuda._runtime.host_memory import making_room
 
 _LEAF_ROWS = 64

@@ -3,12 +3,12 @@
 from typing import SupportsIndex
 
 from tinycuda import _core
-from tinycuda._arguments import read_axis, read_integer, read_tensor, read_tensors
+from tinycuda._common.arguments import read_axis, read_integer, read_tensor, read_tensors
+from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
 from tinycuda._functions import diagonals
-from tinycuda._functions.creation import eye
-from tinycuda._functions.manipulation import common_shape
-from tinycuda._typing import DTypeLike, Operand
+from tinycuda._functions.creation.ranges import eye
+from tinycuda._functions.shapes.manipulation import common_shape
 from tinycuda.linalg._equations import invert
 from tinycuda.linalg._matrices import check_matrices, read_matrices
 

@@ -1,5 +1,6 @@
 """Neural networks, as functions with the signatures of torch.nn.functional."""
 
+from tinycuda._interop.pickled_names import publish as _publish
 from tinycuda.nn._activations import dropout, gelu, silu
 from tinycuda.nn._attention import scaled_dot_product_attention
 from tinycuda.nn._classes import cross_entropy, embedding
@@ -26,3 +27,5 @@ __all__ = [
     "scaled_matmul",
     "silu",
 ]
+
+_publish(globals())

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import cast, widened
+from tinycuda._common.composing import cast, widened
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._tracing import Backward, is_traced, primitive
-from tinycuda._typing import Operand
+from tinycuda._gradients.tracing import Backward, is_traced, primitive
 from tinycuda.nn._operands import read_floats
 from tinycuda.random._generator import Generator
 from tinycuda.special import erf

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tinycuda import _core, _tracing
-from tinycuda._arguments import read_tensors
-from tinycuda._composing import cast, widened
+from tinycuda import _core
+from tinycuda._common.arguments import read_tensors
+from tinycuda._common.composing import cast, widened
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._functions.creation import arange
-from tinycuda._typing import Operand
+from tinycuda._functions.creation.ranges import arange
+from tinycuda._gradients import tracing
 from tinycuda.nn import _engines
 from tinycuda.nn._operands import check_one_float_dtype
 
@@ -118,7 +119,7 @@ class _Attention(NamedTuple):
 
     def composed(
         self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, rng: Generator | None
-    ) -> tuple[Tensor, Sequence[Tensor | None], _tracing.Backward]:
+    ) -> tuple[Tensor, Sequence[Tensor | None], tracing.Backward]:
         p, kept = self._probabilities(q, k, mask), None
         if rng is not None and self.dropout:
             shape = (*self.shape[:-1], p.shape[-1])
@@ -180,7 +181,7 @@ class _Attention(NamedTuple):
         elif 1 in (queries, keys):
             # For one query, cuDNN 9.19 to 9.25 silently corrupts results on SM 10 and 11.
             reason = "there is only one token"
-        elif mask is not None and (mask.dtype not in (bool, q.dtype) or _tracing.is_traced(mask)):
+        elif mask is not None and (mask.dtype not in (bool, q.dtype) or tracing.is_traced(mask)):
             reason = "the mask is wider than the query, or needs a gradient"
         elif mask is not None and mask.dtype not in (bool, np.float16):
             # It keeps a row's maximum and log-sum in one float32, which a huge mask swamps.
@@ -220,7 +221,7 @@ class _Attention(NamedTuple):
 
     def flash(
         self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, is_traced: bool
-    ) -> tuple[Tensor, Sequence[Tensor | None], _tracing.Backward] | None:
+    ) -> tuple[Tensor, Sequence[Tensor | None], tracing.Backward] | None:
         (bias, sees), out = self._bias(q, k, mask), self._result(q)
         totals = _core.empty((*q.shape[:3], 1), np.float32, device=q.device) if is_traced else None
         if not self._run("attention", (q, k, v, bias), (out, totals)):
@@ -350,16 +351,16 @@ def scaled_dot_product_attention(
     ]
     mask = rest[0] if rest else None
     call = _Attention(_padded(shape, ndim), factor, bool(is_causal), dropout)
-    is_traced, on_gpu = _tracing.is_traced(q, k, v, mask), _engines.may_use_kernels(q)
+    is_traced, on_gpu = tracing.is_traced(q, k, v, mask), _engines.may_use_kernels(q)
     out = None
     if on_gpu and not is_traced and _engines.forced.get() is None:
         out = call.decoded(q, k, v, mask)
     if out is None:
         use_cudnn = on_gpu and call.suits_cudnn(q, k, v, mask)
 
-        def forward() -> tuple[Tensor, Sequence[Tensor | None], _tracing.Backward]:
+        def forward() -> tuple[Tensor, Sequence[Tensor | None], tracing.Backward]:
             done = call.flash(q, k, v, mask, is_traced) if use_cudnn else None
             return done or call.composed(q, k, v, mask, rng)
 
-        out = _tracing.primitive(_NAME, (q, k, v, mask), forward)
+        out = tracing.primitive(_NAME, (q, k, v, mask), forward)
     return out if len(shape) == ndim else out[(0,) * (ndim - len(shape))]

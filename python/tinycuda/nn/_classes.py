@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tinycuda import _core
-from tinycuda._arguments import read_integer, read_tensors
-from tinycuda._composing import cast, kind, widened, working_dtype
+from tinycuda._common.arguments import read_integer, read_tensors
+from tinycuda._common.composing import cast, kind, widened, working_dtype
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._places import Scattered
-from tinycuda._tracing import is_traced, primitive
-from tinycuda._typing import Operand
+from tinycuda._gradients.places import Scattered
+from tinycuda._gradients.tracing import is_traced, primitive
 from tinycuda.nn._operands import check_shape, read_floats, read_labels, within
 
 

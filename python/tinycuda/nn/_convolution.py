@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tinycuda import _core, _tracing
-from tinycuda._arguments import read_integer, read_tensors
-from tinycuda._composing import widened, working_dtype
+from tinycuda import _core
+from tinycuda._common.arguments import read_integer, read_tensors
+from tinycuda._common.composing import widened, working_dtype
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._typing import Operand
+from tinycuda._gradients import tracing
 from tinycuda.nn import _engines
 from tinycuda.nn._operands import check_one_float_dtype, read_pair
 
@@ -154,7 +155,7 @@ def _convolve(convolution: _Convolution, x: Tensor, weight: Tensor) -> Tensor:
             convolution.weight_grad(dy, x) if wanted[1] else None,
         )
 
-    return _tracing.primitive(
+    return tracing.primitive(
         _NAME, (x, weight), lambda: (convolution.apply(x, weight), (x, weight), backward)
     )
 

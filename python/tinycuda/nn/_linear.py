@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tinycuda import _core, _tracing
-from tinycuda._arguments import read_tensors
-from tinycuda._composing import cast
+from tinycuda import _core
+from tinycuda._common.arguments import read_tensors
+from tinycuda._common.composing import cast
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._typing import Operand
+from tinycuda._gradients import tracing
 
 
 def linear(input: Operand, weight: Operand, bias: Operand | None = None) -> Tensor:
@@ -18,7 +19,7 @@ def linear(input: Operand, weight: Operand, bias: Operand | None = None) -> Tens
     be passed as `weight.T`, which copies nothing.
     """
     operands = read_tensors("linear", input, weight, *(() if bias is None else (bias,)))
-    if not _tracing.is_traced(*operands):
+    if not tracing.is_traced(*operands):
         return _core._linear(*operands)
     dtypes = [x.dtype for x in operands]
 
@@ -30,7 +31,7 @@ def linear(input: Operand, weight: Operand, bias: Operand | None = None) -> Tens
             lambda: cast(rows.sum(axis=0), dtypes[2]),
         ][: len(dtypes)]
 
-    return _tracing.primitive(
+    return tracing.primitive(
         "linear", operands, lambda: (_core._linear(*operands), operands[:2], backward)
     )
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tinycuda import _core, _tracing
-from tinycuda._arguments import read_tensor, read_tensors
-from tinycuda._composing import cast, is_float8, kind, working_dtype
+from tinycuda import _core
+from tinycuda._common.arguments import read_tensor, read_tensors
+from tinycuda._common.composing import cast, is_float8, kind, working_dtype
+from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
-from tinycuda._typing import DTypeLike, Operand
+from tinycuda._gradients import tracing
 
 _RANGES = {"float8_e4m3fn": (-448, 448), "float8_e5m2": (-57344, 57344), "int8": (-128, 127)}
 _MULTIPLE = 16  # tensor cores load this many bytes at a time
@@ -77,7 +78,7 @@ def scaled_matmul(
 
 
 def _refuse_gradient(name: str, *operands: object) -> None:
-    if _tracing.is_traced(*operands):
+    if tracing.is_traced(*operands):
         raise RuntimeError(f"grad: {name} has no gradient rule; use stop_gradient or custom_vjp")
 
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tinycuda import _core
-from tinycuda._arguments import read_integers
-from tinycuda._composing import cast, widened, working_dtype
+from tinycuda._common.arguments import read_integers
+from tinycuda._common.composing import cast, widened, working_dtype
+from tinycuda._common.typing import Operand, Shape
 from tinycuda._core import Tensor
 from tinycuda._functions.dtypes import finfo
-from tinycuda._tracing import primitive
-from tinycuda._typing import Operand, Shape
+from tinycuda._gradients.tracing import primitive
 from tinycuda.nn._operands import check_shape, read_floats
 
 

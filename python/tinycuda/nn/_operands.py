@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._arguments import read_integers, read_tensors
-from tinycuda._composing import cast, kind
+from tinycuda._common.arguments import read_integers, read_tensors
+from tinycuda._common.composing import cast, kind
+from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._typing import Operand
 
 
 def _is_float(dtype: np.dtype[Any]) -> bool:

@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._arguments import read_integer
-from tinycuda._composing import cast, widened
+from tinycuda._common.arguments import read_integer
+from tinycuda._common.composing import cast, widened
+from tinycuda._common.typing import Operand, Shape
 from tinycuda._core import Tensor
-from tinycuda._tracing import is_traced, primitive
-from tinycuda._typing import Operand, Shape
+from tinycuda._gradients.tracing import is_traced, primitive
 from tinycuda.nn._operands import read_floats, read_pair
 
 _FUSED_TAPS = 25  # up to here a chain of shifted views is one kernel, and faster than a reduction

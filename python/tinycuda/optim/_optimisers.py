@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import cast, widened, working_dtype
+from tinycuda._common.composing import cast, widened, working_dtype
+from tinycuda._common.trees import flatten, flatten_like
 from tinycuda._core import Device, Tensor
-from tinycuda._tracing import is_differentiable, locate
-from tinycuda._trees import flatten, flatten_like
+from tinycuda._gradients.tracing import is_differentiable, locate
 
 
 class _Optimiser(abc.ABC):

@@ -9,11 +9,11 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from tinycuda import _core, _pickling
-from tinycuda._arguments import check_count, read_integer
-from tinycuda._composing import cast, check_out, deliver, require, working_dtype
+from tinycuda._common.arguments import check_count, read_integer
+from tinycuda._common.composing import cast, check_out, deliver, require, working_dtype
+from tinycuda._common.trees import flatten
+from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Tensor
-from tinycuda._trees import flatten
-from tinycuda._typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda.random import _interval, _sampling
 from tinycuda.random._integers import draw_integers
 from tinycuda.random._parameters import (

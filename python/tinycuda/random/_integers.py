@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import cast, require
+from tinycuda._common.composing import cast, require
 from tinycuda._core import Tensor
 from tinycuda.random._parameters import Request, together
 from tinycuda.random._stream import Stream

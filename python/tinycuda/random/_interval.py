@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import require
+from tinycuda._common.composing import require
 from tinycuda._core import Tensor
 from tinycuda._functions.dtypes import finfo
 

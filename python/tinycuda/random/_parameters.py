@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._arguments import read_integers, read_tensors
-from tinycuda._composing import check_real, kind
+from tinycuda._common.arguments import read_integers, read_tensors
+from tinycuda._common.composing import check_real, kind
+from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Device, Tensor
-from tinycuda._functions.manipulation import common_shape
-from tinycuda._tracing import is_traced
-from tinycuda._typing import DeviceLike, DTypeLike, Operand, Shape
+from tinycuda._functions.shapes.manipulation import common_shape
+from tinycuda._gradients.tracing import is_traced
 
 _ON_THE_HOST = np.empty(1)  # lists go where the array before them is
 

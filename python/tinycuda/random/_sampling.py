@@ -7,14 +7,14 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._arguments import read_axis, read_integer
-from tinycuda._composing import cast, require
+from tinycuda._common.arguments import read_axis, read_integer
+from tinycuda._common.composing import cast, require
+from tinycuda._common.typing import DTypeLike
 from tinycuda._core import Device, Tensor
-from tinycuda._functions.indexing import take
-from tinycuda._functions.scans import cumulative_sum
-from tinycuda._functions.sets import unique
-from tinycuda._functions.sorting import argsort, searchsorted, sort, top_k
-from tinycuda._typing import DTypeLike
+from tinycuda._functions.indexing.index_arrays import take
+from tinycuda._functions.math.scans import cumulative_sum
+from tinycuda._functions.sorting.ordering import argsort, searchsorted, sort, top_k
+from tinycuda._functions.sorting.sets import unique
 from tinycuda.random._stream import Stream
 
 # Below one in so many, repeats are rare enough to draw again, whatever the population.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._common.locks import fork_safe_lock
+from tinycuda._common.typing import DeviceLike, Shape
 from tinycuda._core import Device, Tensor
-from tinycuda._locks import fork_safe_lock
-from tinycuda._typing import DeviceLike, Shape
 
 
 class Stream:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._arguments import read_integers, read_tensors
-from tinycuda._composing import cast, check_computes, working_dtype
+from tinycuda._common.arguments import read_integers, read_tensors
+from tinycuda._common.composing import cast, check_computes, working_dtype
+from tinycuda._common.typing import DeviceLike, DTypeLike, GpuLike, Operand, Shape
 from tinycuda._core import Device, Tensor
-from tinycuda._typing import DeviceLike, DTypeLike, GpuLike, Operand, Shape
 from tinycuda.sparse import _products, _rows
 from tinycuda.sparse._rows import Rows, Shape2D
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import cast, working_dtype
+from tinycuda._common.composing import cast, working_dtype
 from tinycuda._core import Tensor
 from tinycuda._runtime.host_memory import making_room
 from tinycuda.sparse._rows import Rows, row_of_each, sums_at

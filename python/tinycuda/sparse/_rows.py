@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._composing import cast, working_dtype
+from tinycuda._common.composing import cast, working_dtype
 from tinycuda._core import Tensor
-from tinycuda._functions.indexing import flatnonzero, nonzero
-from tinycuda._functions.scans import cumulative_sum
-from tinycuda._functions.sorting import order_by, searchsorted
+from tinycuda._functions.indexing.index_arrays import flatnonzero, nonzero
+from tinycuda._functions.math.scans import cumulative_sum
+from tinycuda._functions.sorting.ordering import order_by, searchsorted
 
 Shape2D = tuple[int, int]
 

@@ -1,0 +1,1 @@
+"""The checks, casts and types that the other folders share. It imports none of them."""

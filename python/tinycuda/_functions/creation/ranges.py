@@ -1,0 +1,235 @@
+"""Ranges and identity matrices, computed on their device in the steps that give NumPy's values."""
+
+import math
+import operator
+from typing import Any, Literal, SupportsIndex, overload
+
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._common.arguments import read_axis, read_integer, read_tensors
+from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Scalar
+from tinycuda._core import Tensor
+from tinycuda._gradients.tracing import is_traced
+
+_MAX_LENGTH = 2**63 - 1
+
+
+def _is_number(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 0
+    return isinstance(value, int | float | complex | np.generic)
+
+
+def _number(name: str, value: Any) -> Any:
+    """A Python or NumPy scalar, from one of those or from a 0-d array."""
+    if isinstance(value, Tensor | np.ndarray) and value.ndim == 0:
+        value = np.asarray(value)[()]
+    if not isinstance(value, int | float | complex | np.generic) or isinstance(value, np.flexible):
+        raise TypeError(f"{name}: expected a number, got {type(value).__name__}")
+    return value
+
+
+def _range_length(start: Any, stop: Any, step: Any) -> int:
+    if step == 0:
+        raise ZeroDivisionError("arange: step must not be zero")
+    span = stop - start
+    if isinstance(span, int) and isinstance(step, int):
+        length: float = -(-span // step)
+    else:
+        length = float(span / step)
+        if math.isnan(length):
+            raise ValueError(f"arange: cannot count from {start} to {stop} in steps of {step}")
+        if length == 0:  # the quotient may have underflowed
+            length = int(span != 0 and (span > 0) == (step > 0))
+    if length > _MAX_LENGTH:
+        raise ValueError(f"arange: from {start} to {stop} in steps of {step} is too many elements")
+    return math.ceil(max(length, 0))
+
+
+def arange(
+    start: Scalar | Tensor,
+    stop: Scalar | Tensor | None = None,
+    step: Scalar | Tensor | None = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """Values from `start` up to but not including `stop`, `step` apart.
+
+    With one argument, that is `stop` and the range begins at 0.
+    """
+    if stop is None:
+        start, stop = 0, start
+    bounds = [_number("arange", value) for value in (start, stop, 1 if step is None else step)]
+    if any(isinstance(value, complex | np.complexfloating) for value in bounds):
+        raise TypeError(f"arange: start, stop and step must be real, not {bounds}")
+    if dtype is None:
+        if any(isinstance(value, int) and not -(2**63) <= value < 2**64 for value in bounds):
+            raise ValueError(f"arange: {bounds} do not fit in 64 bits; give a float dtype")
+        dtype = _core.result_type(np.int64, *(np.asarray(value).dtype for value in bounds))
+    dtype = _core.result_type(dtype)
+    first, last, stride = (int(x) if isinstance(x, np.integer | np.bool) else x for x in bounds)
+
+    with np.errstate(all="ignore"):
+        length = _range_length(first, last, stride)
+        if dtype.kind == "b" and length > 2:
+            raise TypeError(f"arange: a range of bool has at most 2 elements, not {length}")
+        # NumPy rounds the first two values to the dtype, and goes on by their difference.
+        head = np.array([first, first + stride][:length], dtype)
+        if length <= 2:
+            return _core.array(head, device=device)
+        is_half = dtype.itemsize == 2 and dtype.kind not in "iu"
+        origin, second = head.astype(np.float32 if is_half else dtype)
+        delta = second - origin
+
+    values = _core._iota(length, device).astype(delta.dtype, copy=False)
+    if delta != 1:
+        values = values * delta
+    if origin != 0:
+        values = values + origin
+    values = values.astype(dtype, copy=False)
+    if dtype.kind not in "iu":
+        # The formula can miss the two values that it came from, by rounding or by a zero's sign.
+        values[0], values[1] = head
+    return values
+
+
+def _between_numbers(
+    ends: tuple[Any, Any], count: int, intervals: int, device: DeviceLike | None
+) -> tuple[Tensor, Any, Any]:
+    """The values, the last end and the step."""
+    working = _core.result_type(*ends, 0.0)
+    with np.errstate(all="ignore"):
+        first, last = np.array(ends, working)
+        span = last - first
+        step = span / intervals if intervals > 0 else math.nan
+    positions = _core._iota(count, device).astype(working)
+    if intervals <= 0:
+        return positions * span + first, last, step
+    if step == 0:  # it may have underflowed
+        return positions / intervals * span + first, last, step
+    return positions * step + first, last, step
+
+
+def _between_tensors(
+    ends: tuple[Any, Any], count: int, intervals: int, device: DeviceLike | None
+) -> tuple[Tensor, Any, Any]:
+    """The same, without reading a value."""
+    if device is None:
+        tensors = read_tensors("linspace", *ends)
+    else:
+        tensors = [_core.asarray(end, device=device) for end in ends]
+    typed = (end if _is_number(end) else x for end, x in zip(ends, tensors, strict=True))
+    working = _core.result_type(*typed, 0.0)
+    first, last = (x.astype(working, copy=False) for x in tensors)
+    span = last - first
+    positions = _core._iota(count, span.device).astype(working)[:, *[None] * span.ndim]
+    if intervals <= 0:
+        return positions * span + first, last, math.nan
+    step = span / intervals
+    offsets = _core.where((step == 0).any(), positions / intervals * span, positions * step)
+    return offsets + first, last, step
+
+
+@overload
+def linspace(
+    start: Operand,
+    stop: Operand,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    retstep: Literal[False] = False,
+    dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor: ...
+@overload
+def linspace(
+    start: Operand,
+    stop: Operand,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    *,
+    retstep: Literal[True],
+    dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
+    device: DeviceLike | None = None,
+) -> tuple[Tensor, Scalar | Tensor]: ...
+def linspace(
+    start: Operand,
+    stop: Operand,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor | tuple[Tensor, Scalar | Tensor]:
+    """`num` evenly spaced values from `start` to `stop`, and with `retstep` their spacing too.
+
+    Ends that are tensors broadcast and give their device, and the values run along the new `axis`.
+    """
+    count = read_integer("linspace", "number of values", num)
+    if count < 0:
+        raise ValueError(f"linspace: num must not be negative, but is {count}")
+    intervals = count - 1 if endpoint else count
+    if all(_is_number(end) for end in (start, stop)):
+        ends = _number("linspace", start), _number("linspace", stop)
+        values, last, step = _between_numbers(ends, count, intervals, device)
+    else:
+        values, last, step = _between_tensors((start, stop), count, intervals, device)
+    if endpoint and count > 1:
+        values[-1] = last
+    if dtype is not None:
+        if _core.result_type(dtype).kind in "iu":
+            values = _core.floor(values)
+        values = values.astype(dtype, copy=False)
+    values = _core.moveaxis(values, 0, read_axis("linspace", axis, values.ndim))
+    return (values, step) if retstep else values
+
+
+def logspace(
+    start: Operand,
+    stop: Operand,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    base: float | Tensor = 10.0,
+    dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """The number `base` to the powers that linspace gives."""
+    exponents = linspace(start, stop, num, endpoint, axis=axis, device=device)
+    is_traced_number = isinstance(base, Tensor) and base.ndim == 0 and is_traced(base)
+    values = _core.pow(base if is_traced_number else _number("logspace", base), exponents)
+    return values if dtype is None else values.astype(dtype, copy=False)
+
+
+def eye(
+    n_rows: SupportsIndex,
+    n_cols: SupportsIndex | None = None,
+    /,
+    k: SupportsIndex = 0,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """A matrix with ones on the diagonal `k` places above the main one, and zeros elsewhere."""
+    matrix = _core.zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
+    rows, columns = matrix.shape
+    offset = operator.index(k)
+    row, column = max(-offset, 0), max(offset, 0)
+    length = min(rows - row, columns - column)
+    if length > 0:
+        matrix.ravel()[row * columns + column :: columns + 1][:length] = 1
+    return matrix
+
+
+def identity(
+    n: SupportsIndex, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+) -> Tensor:
+    """The square matrix with ones on its diagonal and zeros elsewhere."""
+    return eye(n, dtype=dtype, device=device)

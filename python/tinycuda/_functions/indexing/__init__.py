@@ -1,0 +1,1 @@
+"""Functions that choose elements by their positions."""

@@ -1,0 +1,1 @@
+"""Arithmetic, comparisons, and running sums and products."""

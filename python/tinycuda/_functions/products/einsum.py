@@ -1,0 +1,99 @@
+"""einsum, which carries out a cached plan."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._common.arguments import read_tensors
+from tinycuda._common.composing import Casting, cast, check_cast, check_out, deliver, working_dtype
+from tinycuda._common.typing import DTypeLike
+from tinycuda._core import Tensor
+from tinycuda._functions.products.einsum_plan import Entry, Plan, Product, make_plan, spell
+
+
+def _read_call(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
+    if len(arguments) < 2:
+        raise ValueError("einsum: needs subscripts and at least one operand")
+    if isinstance(arguments[0], str):
+        return arguments[0], arguments[1:]
+    subscripts = ",".join(map(spell, arguments[1::2]))
+    if len(arguments) % 2:
+        subscripts += "->" + spell(arguments[-1])
+    return subscripts, arguments[:-1:2]
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
+
+
+def _enter(x: Tensor, entry: Entry, dtype: np.dtype[Any]) -> Tensor:
+    if entry.is_reshaped:
+        strides = [sum(x.strides[axis] for axis in axes) for axes in entry.sources]
+        x = _core._strided(x, entry.shape, strides, writable=True)
+    x = cast(x, dtype)
+    return x.sum(entry.summed, dtype) if entry.summed else x
+
+
+def _multiply(a: Tensor, b: Tensor, product: Product) -> Tensor:
+    a = a.transpose(product.orders[0]).reshape(product.shapes[0])
+    b = b.transpose(product.orders[1]).reshape(product.shapes[1])
+    if product.is_matmul:
+        return (a @ b).reshape(product.shape)
+    if not product.summed:
+        return a * b
+    working = working_dtype(a.dtype)
+    return (cast(a, working) * b).sum(product.summed, working)
+
+
+def _run(plan: Plan, operands: list[Tensor], dtype: np.dtype[Any]) -> Tensor:
+    if plan.is_empty and (plan.products or plan.entries[0].summed):
+        return _core.zeros(plan.shape, dtype, device=operands[0].device)
+    # A lone step accumulates in float32 by itself; between several, half types would round.
+    steps = len(plan.products) + sum(bool(entry.summed) for entry in plan.entries)
+    working = working_dtype(dtype) if steps > 1 else dtype
+    values = {i: _enter(x, plan.entries[i], working) for i, x in enumerate(operands)}
+    for place, product in enumerate(plan.products, len(operands)):
+        first, second = product.places
+        values[place] = _multiply(values.pop(first), values.pop(second), product)
+    (result,) = values.values()
+    return cast(result, dtype).transpose(plan.order).reshape(plan.shape)
+
+
+def einsum(
+    *operands: Any,
+    out: Tensor | None = None,
+    dtype: DTypeLike | None = None,
+    order: Literal["C", "F", "A", "K"] = "K",
+    casting: Casting = "safe",
+    optimize: Any = False,
+) -> Tensor:
+    """Sums of products in Einstein's notation: einsum("ij,jk->ik", a, b), or with sublists.
+
+    Operands are always multiplied in pairs, in NumPy's "greedy" order unless `optimize` is
+    "optimal" or a path. One operand with nothing to sum gives a view.
+    """
+    subscripts, given = _read_call(operands)
+    inputs = read_tensors("einsum", *given)
+    check_out("einsum", out)
+    if order not in ("C", "F", "A", "K"):
+        raise ValueError(f"einsum: order must be 'C', 'F', 'A' or 'K', not {order!r}")
+    plan = make_plan(subscripts, tuple(x.shape for x in inputs), _hashable(optimize))
+    if dtype is None:
+        final = _core.result_type(*inputs) if out is None else _core.result_type(*inputs, out)
+    else:
+        final = _core.result_type(dtype)
+    if dtype is not None or casting != "safe":
+        for x in inputs:
+            check_cast("einsum", x.dtype, final, casting)
+
+    result = _run(plan, inputs, final)
+    if out is None and order in "CF" and result.ndim > 0:
+        return (
+            _core.ascontiguousarray(result)
+            if order == "C"
+            else _core.ascontiguousarray(result.transpose()).transpose()
+        )
+    return deliver("einsum", result, out, casting)

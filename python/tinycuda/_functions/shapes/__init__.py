@@ -1,0 +1,1 @@
+"""Functions that rearrange, join, split and extend tensors."""

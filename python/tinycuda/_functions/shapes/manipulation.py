@@ -1,0 +1,199 @@
+"""Shapes and rearrangements, composed from views and copies."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Literal, SupportsIndex
+
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._common.arguments import (
+    check_count,
+    read_axes,
+    read_axis,
+    read_integer,
+    read_integers,
+    read_tensor,
+    read_tensors,
+)
+from tinycuda._common.typing import Axes, Operand, Shape
+from tinycuda._core import Tensor
+
+# Tiling splits each axis in two and needs two more for the rest, out of a tensor's sixteen.
+_AXES_TILED_AT_ONCE = 7
+# Each axis that is rolled doubles the number of blocks to copy.
+_AXES_ROLLED_AT_ONCE = 4
+
+
+def shape(x: Operand, /) -> tuple[int, ...]:
+    """The length of each axis."""
+    return read_tensor("shape", x).shape
+
+
+def ndim(x: Operand, /) -> int:
+    """The number of axes."""
+    return read_tensor("ndim", x).ndim
+
+
+def size(x: Operand, /, axis: Axes | None = None) -> int:
+    """The number of elements, in all or along the given axes."""
+    x = read_tensor("size", x)
+    if axis is None:
+        return x.size
+    return math.prod(x.shape[each] for each in read_axes("size", axis, x.ndim))
+
+
+def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
+    """The shape that tensors of these shapes broadcast to."""
+    return np.broadcast_shapes(*(read_integers("broadcast_shapes", "shape", s) for s in shapes))
+
+
+def common_shape(name: str, what: str, *shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """`broadcast_shapes` for another function, whose message says what does not fit."""
+    try:
+        return broadcast_shapes(*shapes)
+    except ValueError:
+        shown = " and ".join(map(str, shapes))
+        raise ValueError(f"{name}: {what} of shapes {shown} do not broadcast") from None
+
+
+def broadcast_arrays(*arrays: Operand) -> tuple[Tensor, ...]:
+    """Views of the tensors in their common shape. Those that had to grow are read-only."""
+    if not arrays:
+        return ()
+    tensors = read_tensors("broadcast_arrays", *arrays)
+    common = np.broadcast_shapes(*(x.shape for x in tensors))
+    return tuple(
+        _core.asarray(x) if x.shape == common else _core.broadcast_to(x, common) for x in tensors
+    )
+
+
+def stack(arrays: Sequence[Operand] | Tensor, /, axis: SupportsIndex = 0) -> Tensor:
+    """Join tensors of one shape along a new axis."""
+    tensors = _core._tensors("stack", arrays)
+    first = tensors[0].shape
+    for x in tensors:
+        if x.shape != first:
+            raise ValueError(f"stack: the tensors must have one shape, not {first} and {x.shape}")
+    place = read_axis("stack", axis, len(first) + 1)
+    if not first:
+        tensors = read_tensors("stack", *tensors)
+    return _core.concat([_core.expand_dims(x, place) for x in tensors], place)
+
+
+def unstack(x: Operand, /, *, axis: SupportsIndex = 0) -> tuple[Tensor, ...]:
+    """A view for each position along an axis; of a vector, its elements."""
+    x = read_tensor("unstack", x)
+    parts = _core.moveaxis(x, read_axis("unstack", axis, x.ndim), 0)
+    check_count("unstack", "views", len(parts))
+    return tuple(parts)
+
+
+def flipud(x: Operand, /) -> Tensor:
+    """A view in reverse order along the first axis."""
+    x = read_tensor("flipud", x)
+    return _core.flip(x, read_axis("flipud", 0, x.ndim))
+
+
+def fliplr(x: Operand, /) -> Tensor:
+    """A view in reverse order along the second axis."""
+    x = read_tensor("fliplr", x)
+    return _core.flip(x, read_axis("fliplr", 1, x.ndim))
+
+
+def _rolled_pieces(length: int, shift: int) -> list[tuple[slice, slice]]:
+    """Where the pieces of one axis go, and where they come from."""
+    shift %= length or 1
+    if shift == 0:
+        return [(slice(None), slice(None))]
+    return [(slice(shift, None), slice(-shift)), (slice(shift), slice(-shift, None))]
+
+
+def roll(x: Operand, /, shift: Shape, axis: Axes | None = None) -> Tensor:
+    """Shift the elements along the axes, or else in C order. Those that fall off come round."""
+    x = read_tensor("roll", x)
+    if axis is None:
+        return roll(x.reshape(-1), shift, 0).reshape(x.shape)
+    shifts, axes = read_integers("roll", "shift", shift), read_axes("roll", axis, x.ndim)
+    if len(shifts) == 1:
+        shifts *= len(axes)
+    elif len(axes) == 1:
+        axes *= len(shifts)
+    if len(shifts) != len(axes):
+        raise ValueError(f"roll: shift {shift} and axis {axis} must have equally many entries")
+    totals = [0] * x.ndim
+    for each, amount in zip(axes, shifts, strict=True):
+        totals[each] += amount
+
+    moved = [each for each, length in enumerate(x.shape) if totals[each] % (length or 1)]
+    for start in range(0, max(len(moved), 1), _AXES_ROLLED_AT_ONCE):
+        chosen = moved[start : start + _AXES_ROLLED_AT_ONCE]
+        amounts = [total if each in chosen else 0 for each, total in enumerate(totals)]
+        source, x = x, _core.empty_like(x)
+        for block in itertools.product(*map(_rolled_pieces, x.shape, amounts)):
+            x[*(to for to, _ in block)] = source[*(origin for _, origin in block)]
+    return x
+
+
+def tile(x: Operand, /, reps: Shape) -> Tensor:
+    """Copies of x side by side, `reps` of them along each of the last axes."""
+    x = read_tensor("tile", x)
+    counts = read_integers("tile", "repetitions", reps)
+    if any(count < 0 for count in counts):
+        raise ValueError(f"tile: the repetitions must not be negative, but are {reps}")
+    counts = [1] * (x.ndim - len(counts)) + counts
+    lengths = [1] * (len(counts) - x.ndim) + list(x.shape)
+    tiled = [count * length for count, length in zip(counts, lengths, strict=True)]
+    for start in range(0, max(len(counts), 1), _AXES_TILED_AT_ONCE):
+        stop = start + _AXES_TILED_AT_ONCE
+        before, after = math.prod(tiled[:start]), math.prod(lengths[stop:])
+        pairs = list(zip(counts[start:stop], lengths[start:stop], strict=True))
+        x = x.reshape(before, *(n for _, length in pairs for n in (1, length)), after)
+        x = _core.broadcast_to(x, (before, *itertools.chain(*pairs), after)).copy()
+    return x.reshape(tiled)
+
+
+def meshgrid(
+    *arrays: Operand, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
+) -> tuple[Tensor, ...]:
+    """For each vector, its coordinate at every point of the grid that the vectors span.
+
+    The axes follow the vectors with indexing="ij", and "xy" swaps the first two. With sparse=True
+    the results have length 1 along the other vectors' axes; with copy=False they are views.
+    """
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"meshgrid: indexing must be 'xy' or 'ij', not {indexing!r}")
+    if not arrays:
+        return ()
+    places = list(range(len(arrays)))
+    if indexing == "xy":
+        places[:2] = reversed(places[:2])
+    grids = tuple(
+        x.reshape([x.size if axis == place else 1 for axis in range(len(arrays))])
+        for x, place in zip(read_tensors("meshgrid", *arrays), places, strict=True)
+    )
+    if not sparse:
+        grids = broadcast_arrays(*grids)
+    return tuple(x.copy() for x in grids) if copy else grids
+
+
+def _triangle(name: str, x: Operand, k: SupportsIndex, *, lower: bool) -> Tensor:
+    x = read_tensor(name, x)
+    if x.ndim == 0:
+        raise ValueError(f"{name}: needs at least one axis, but the tensor is 0-d")
+    rows, columns = x.shape[-2:] if x.ndim > 1 else x.shape * 2
+    offset = max(-rows, min(read_integer(name, "diagonal", k), columns))
+    diagonal = _core._iota(rows, x.device)[:, None]
+    column = _core._iota(columns, x.device) - offset
+    return _core.where(column <= diagonal if lower else column >= diagonal, x, x.dtype.type(0))
+
+
+def tril(x: Operand, /, k: SupportsIndex = 0) -> Tensor:
+    """A copy with zeros above the diagonal that lies `k` places above the main one."""
+    return _triangle("tril", x, k, lower=True)
+
+
+def triu(x: Operand, /, k: SupportsIndex = 0) -> Tensor:
+    """A copy with zeros below the diagonal that lies `k` places above the main one."""
+    return _triangle("triu", x, k, lower=False)
