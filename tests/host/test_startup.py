@@ -35,3 +35,8 @@ def test_without_a_gpu_every_way_to_one_says_why():
     )
     reasons = re.compile("driver|CUDA_VISIBLE_DEVICES|built without CUDA")
     assert [bool(reasons.search(line)) for line in output.splitlines()] == [True] * 5, output
+
+
+def test_import_loads_the_tape_but_no_gradient_rule():
+    output = run_script("print(*sorted(m for m in sys.modules if 'tinycuda._gradients.' in m))")
+    assert output.split() == ["tinycuda._gradients.places", "tinycuda._gradients.tracing"]
