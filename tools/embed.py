@@ -19,7 +19,11 @@ def embed_headers(target: Path, archs: list[int]) -> None:
         f"ops/{path.name}": path
         for path in sorted(Path("csrc/ops").iterdir())
         if path.suffix in (".h", ".inc", ".def")
-    } | {path.as_posix(): path for path in sorted(Path("cuda").glob("*.cuh"))}
+    } | {
+        path.as_posix(): path
+        for path in sorted(Path("cuda").rglob("*.cuh"))
+        if "prebuilt" not in path.parts
+    }
     names = ",\n".join(_literal(name.encode()) for name in headers)
     texts = ",\n".join(_literal(path.read_bytes()) for path in headers.values())
     source = (

@@ -1,9 +1,14 @@
 // Assembles tinycuda._core. Devices and pools belong to the process, so its types do too.
 #define TCPY_DEFINE_NUMPY_API
-#include "binding/module.h"
+#include "binding/basics/callables.h"
 
-#include "binding/device.h"
-#include "binding/tensor.h"
+#include "binding/basics/device.h"
+#include "binding/basics/dtypes.h"
+#include "binding/basics/tensor.h"
+#include "binding/constants.h"
+#include "binding/operators/elementwise.h"
+#include "binding/operators/ufuncs.h"
+#include "binding/runtime/host.h"
 #include "cpu/backend.h"
 #include "fusion/fusion.h"
 
@@ -39,13 +44,8 @@ static tcpy_callable *const callable_tables[] = {
 };
 
 static const PyType_Slot *const slot_tables[] = {
-    tcpy_indexing_slots,
-    tcpy_matmul_slots,
-    tcpy_operator_slots,
-    tcpy_readback_slots,
-    tcpy_tensor_slots,
-    tcpy_export_slots,
-    NULL,
+    tcpy_attribute_slots, tcpy_indexing_slots, tcpy_matmul_slots, tcpy_operator_slots,
+    tcpy_readback_slots,  tcpy_tensor_slots,   tcpy_export_slots, NULL,
 };
 
 // The type stays mutable, so that the package can add the methods that are written in Python.
@@ -96,7 +96,8 @@ static int module_exec(PyObject *module) {
               PyModule_AddObjectRef(module, "CudaError", tcpy_cuda_error) == 0 &&
               PyModule_AddObjectRef(module, "CompileError", tcpy_compile_error) == 0 &&
               PyModule_AddObjectRef(module, "OutOfMemoryError", tcpy_out_of_memory_error) == 0 &&
-              add_callables(module) && tcpy_add_operators(module) && tcpy_pair_ufuncs(module);
+              tcpy_add_constants(module) && add_callables(module) && tcpy_add_operators(module) &&
+              tcpy_pair_ufuncs(module);
     return ok ? 0 : -1;
 }
 

@@ -3,9 +3,10 @@
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
-#include "core/host.h"
-#include "core/stats.h"
+#include "core/backend/host.h"
+#include "core/basics/stats.h"
 #include "cpu/entries.h"
+#include "cpu/interpreter.h"
 #include "cpu/plan.h"
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };

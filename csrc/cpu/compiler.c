@@ -1,5 +1,5 @@
 // On the CPU a kernel is an interpreter's plan, which costs less to make than one operator to run.
-#include "core/stats.h"
+#include "core/basics/stats.h"
 #include "cpu/backend.h"
 #include "cpu/interpreter.h"
 
@@ -19,7 +19,7 @@ static tc_status launch(tc_device *device, const void *kernel, const tc_loop *lo
 static void discard(void *kernel) { tc_cpu_discard(kernel); }
 
 const tc_compiler tc_cpu_compiler = {
-    .sightings = 1,
+    .runs_before_compiling = 1,
     .compile = compile,
     .launch = launch,
     .discard = discard,

@@ -1,8 +1,9 @@
-// The CPU backend's entries that are loops of their own, each as core/backend.h describes it.
+// The CPU backend's entries that are loops of their own, each as core/backend/backend.h describes
+// it.
 #pragma once
 
-#include "core/host.h"
-#include "core/stats.h"
+#include "core/backend/host.h"
+#include "core/basics/stats.h"
 
 // These go around such a loop: they count it, and let other threads run during a long one.
 static inline void *tc_cpu_begin(int64_t elements) {

@@ -1,6 +1,6 @@
 // Gathers and scatters, in C order, so that the last write wins and sums are as NumPy's.
-#include "core/dims.h"
-#include "core/dtype.h"
+#include "core/basics/dims.h"
+#include "core/basics/dtype.h"
 #include "cpu/entries.h"
 #include "cpu/kernels.h"
 

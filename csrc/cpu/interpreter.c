@@ -3,9 +3,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "core/device.h"
-#include "core/dtype.h"
-#include "core/stats.h"
+#include "core/basics/dtype.h"
+#include "core/basics/stats.h"
+#include "core/runtime/device.h"
 #include "cpu/copy.h"
 #include "cpu/plan.h"
 #include "cpu/reduction.h"
@@ -61,10 +61,10 @@ static int64_t tile_capacity(const tc_cpu_plan *plan, const tc_loop *loop) {
     return is_short ? loop->reduced_count : capacity;
 }
 
-static bool has_rival(const tc_loop *loop, const tc_operand *target, uint64_t rivals) {
-    for (; rivals != 0; rivals &= rivals - 1) {
-        const tc_operand *rival = &loop->operands[__builtin_ctzll(rivals)];
-        if (tc_operand_data(rival) == tc_operand_data(target)) return true;
+static bool has_conflict(const tc_loop *loop, const tc_operand *target, uint64_t conflicts) {
+    for (; conflicts != 0; conflicts &= conflicts - 1) {
+        const tc_operand *other = &loop->operands[__builtin_ctzll(conflicts)];
+        if (tc_operand_data(other) == tc_operand_data(target)) return true;
     }
     return false;
 }
@@ -79,7 +79,7 @@ static const tc_operand *find_home(const machine *m, const tc_cpu_instruction *i
     if (instruction->store < 0) return NULL;
     const tc_operand *target = &loop->operands[m->plan->instructions[instruction->store].operand];
     bool fits = tc_cpu_tile_is_dense(&m->tile, target, instruction->per_row);
-    return fits && !has_rival(loop, target, instruction->rivals) ? target : NULL;
+    return fits && !has_conflict(loop, target, instruction->conflicts) ? target : NULL;
 }
 
 static tc_status place_values(machine *m) {

@@ -2,14 +2,7 @@
 // fusing changes no bit.
 #pragma once
 
-#include "core/backend.h"
-
-typedef struct tc_cpu_plan tc_cpu_plan;
-
-// Looks up the program's kernels and allots its buffers. The plan serves loops of any size.
-TC_CHECKED tc_cpu_prepare(const tc_program *program, tc_cpu_plan **out);
-// Accepts NULL.
-void tc_cpu_discard(tc_cpu_plan *plan);
+#include "cpu/plan.h"
 
 // Call under the CPU device's lock. Counts one launch; on failure nothing was written.
 TC_CHECKED tc_cpu_run(tc_device *device, const tc_cpu_plan *plan, const tc_loop *loop);

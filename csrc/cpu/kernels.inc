@@ -1,7 +1,7 @@
 // Defines tc_cpu_kernels_<S> for the dtype whose suffix is S and whose kind is TC_KIND. PART is the
 // suffix of its absolute values. ORDERS and ACCUMULATES say which reductions compute in it.
 
-#define TC_OP(name, arity, dtypes, rule, doc)                                                      \
+#define TC_OP(name, arity, dtypes, rule, exact, doc)                                               \
     TC_IF_##dtypes(MAP_KERNEL(NAMED(apply_##name##_),                                              \
                               TC_BY_RULE_##rule(T, TC_PASTE(tc_, PART), tc_b8),                    \
                               NAMED(tc_##name##_) ARGUMENTS_##arity(FIRST_TYPE(TC_RULE_##rule))))
@@ -35,7 +35,7 @@
 
 // clang-format off
 const tc_cpu_kernels NAMED(tc_cpu_kernels_) = {
-#define TC_OP(name, arity, dtypes, rule, doc)                                                      \
+#define TC_OP(name, arity, dtypes, rule, exact, doc)                                               \
     TC_IF_##dtypes(.apply[TC_OP_##name] = NAMED(apply_##name##_),)
 #include "ops/ops.def"
 #undef TC_OP

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/dtype.h"
+#include "core/basics/dtype.h"
 #include "cpu/reduction.h"
 
 _Static_assert(TC_MAX_OPERANDS <= 64, "masks of operands have 64 bits");
@@ -89,15 +89,15 @@ static int translate(translation *state, const tc_step *step) {
 }
 
 // The operands that must not change before the end, if `value` is computed into that of `store`.
-static uint64_t find_rivals(const tc_cpu_plan *plan, int value, int store) {
-    uint64_t rivals = 0;
+static uint64_t find_conflicts(const tc_cpu_plan *plan, int value, int store) {
+    uint64_t conflicts = 0;
     for (int i = 0; i < plan->count; i++) {
         const tc_cpu_instruction *other = &plan->instructions[i];
         bool read_later = other->action == TC_CPU_LOAD && other->last_use > value;
         bool written = other->action == TC_CPU_STORE && i != store;
-        if (read_later || written) rivals |= UINT64_C(1) << other->operand;
+        if (read_later || written) conflicts |= UINT64_C(1) << other->operand;
     }
-    return rivals;
+    return conflicts;
 }
 
 // Reading and writing in place saves a copy each way, but no LOAD may see what a STORE wrote.
@@ -112,7 +112,7 @@ static void link_stores(tc_cpu_plan *plan) {
         tc_cpu_instruction *source = &plan->instructions[instruction->arg[0]];
         if (source->action == TC_CPU_SCALAR || source->per_row != instruction->per_row) continue;
         source->store = i;
-        source->rivals = find_rivals(plan, instruction->arg[0], i);
+        source->conflicts = find_conflicts(plan, instruction->arg[0], i);
     }
 }
 

@@ -4,7 +4,7 @@
 // grow with the logarithm of the length, along any axis.
 #include "cpu/reduction.h"
 
-#include "core/dtype.h"
+#include "core/basics/dtype.h"
 #include "cpu/kernels.h"
 
 enum { SLABS_PER_LEAF = 8, MAX_TREE_DEPTH = 64 };

@@ -1,5 +1,5 @@
-// Running sums and products, one element after another as NumPy's are.
-#include "core/dtype.h"
+// Running sums, products and extremes, one element after another as NumPy's are.
+#include "core/basics/dtype.h"
 #include "cpu/entries.h"
 #include "cpu/kernels.h"
 #include "ops/scalar.h"

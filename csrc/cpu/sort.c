@@ -1,6 +1,6 @@
 // Sorting, selecting and searching, by the keys that the GPU uses too.
-#include "core/device.h"
-#include "core/dtype.h"
+#include "core/basics/dtype.h"
+#include "core/runtime/device.h"
 #include "cpu/entries.h"
 #include "ops/order.h"
 

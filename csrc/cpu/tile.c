@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/dtype.h"
+#include "core/basics/dtype.h"
 #include "cpu/copy.h"
 
 enum {

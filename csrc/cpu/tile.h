@@ -6,7 +6,7 @@
 // tiles of the same rows follow each other in order.
 #pragma once
 
-#include "core/loop.h"
+#include "core/backend/loop.h"
 
 typedef struct {
     const tc_loop *loop;

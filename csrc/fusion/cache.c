@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/hash.h"
+#include "core/basics/hash.h"
 #include "fusion/fusion.h"
 
 enum { SETS = 256, WAYS = 8 };
@@ -17,7 +17,7 @@ typedef struct {
 // Until it has a kernel, an entry is known by its hash alone.
 typedef struct {
     uint64_t hash, last_seen;
-    int sightings;
+    int runs;
     key *key;
     void *kernel;
 } entry;
@@ -91,8 +91,8 @@ const void *tc_cache_find(tc_cache *cache, const tc_program *program, const tc_l
     if (compiler->classify) compiler->classify(program, loop, &variant);
     entry *found = find_entry(cache, program, &variant);
     found->last_seen = ++cache->clock;
-    if (found->sightings < compiler->sightings) found->sightings++;
-    if (!found->kernel && (blocking || found->sightings == compiler->sightings))
+    if (found->runs < compiler->runs_before_compiling) found->runs++;
+    if (!found->kernel && (blocking || found->runs == compiler->runs_before_compiling))
         compile(cache->device, found, program, &variant, blocking);
     if (!found->kernel) tc_fusion_cold_groups++;
     if (!found->kernel || !compiler->is_ready) return found->kernel;

@@ -1,11 +1,11 @@
 // Automatic fusion: operators wait in a queue, and run in groups when their results are needed.
 #pragma once
 
-#include "core/status.h"
+#include "core/basics/status.h"
 
 typedef enum {
     TC_FUSION_AUTO,     // compile what recurs, in the background
-    TC_FUSION_BLOCKING, // compile everything at first sight, and wait for it
+    TC_FUSION_BLOCKING, // compile everything the first time it runs, and wait for it
     TC_FUSION_OFF,      // run each operator before its call returns
 } tc_fusion_mode;
 

@@ -1,6 +1,6 @@
 #include "fusion/group.h"
 
-#include "core/compiler.h"
+#include "core/backend/compiler.h"
 
 enum {
     // From this many elements, a transposing copy does better in its own tiled kernel.
@@ -99,7 +99,7 @@ static bool is_free_of_races(const tc_group *group, tc_access_path path, bool wr
 }
 
 // An input that nobody will need after its readers, and that no member touches so far.
-static bool is_new_orphan(const tc_group *group, const tc_storage *storage) {
+static bool is_new_dead_input(const tc_group *group, const tc_storage *storage) {
     return storage && !((storage->readers | storage->writers) & group->members) &&
            !tc_storage_has_users(storage);
 }
@@ -108,7 +108,8 @@ static bool is_new_orphan(const tc_group *group, const tc_storage *storage) {
 static bool awaits_large_temporary(const tc_group *group, const tc_node *node) {
     for (int i = 1; i < node->noperands; i++) {
         const tc_storage *storage = node->operands[i].storage;
-        if (is_new_orphan(group, storage) && !storage->data && storage->nbytes >= LARGE_TEMPORARY)
+        if (is_new_dead_input(group, storage) && !storage->data &&
+            storage->nbytes >= LARGE_TEMPORARY)
             return true;
     }
     return false;
@@ -126,10 +127,10 @@ static tc_ending check(const tc_group *group, const tc_node *node) {
     if (group->noperands + most_added > TC_MAX_OPERANDS ||
         group->program.nsteps + most_added + 1 > TC_MAX_STEPS)
         return TC_END_LIMIT;
-    if (tc_least(group->orphaned_bytes, group->fresh_bytes) >= MEMORY_BUDGET &&
+    if (tc_least(group->dead_input_bytes, group->fresh_bytes) >= MEMORY_BUDGET &&
         !reads_a_result(group, node))
         return TC_END_MEMORY;
-    if (group->orphaned_bytes >= MEMORY_BUDGET && awaits_large_temporary(group, node))
+    if (group->dead_input_bytes >= MEMORY_BUDGET && awaits_large_temporary(group, node))
         return TC_END_MEMORY;
     return TC_JOINED;
 }
@@ -166,7 +167,8 @@ static uint8_t read_argument(tc_group *group, tc_access_path path, int reader) {
             emit(group, (tc_step){.kind = storage ? TC_STEP_LOAD : TC_STEP_SCALAR,
                                   .dtype = path.operand->dtype,
                                   .arg = {operand}});
-        if (storage && is_new_orphan(group, storage)) group->orphaned_bytes += storage->nbytes;
+        if (storage && is_new_dead_input(group, storage))
+            group->dead_input_bytes += storage->nbytes;
     }
     return group->loaded_as[operand];
 }
@@ -216,7 +218,7 @@ void tc_group_init(tc_group *group, const tc_queue *queue, int place) {
     group->members = group->stored = group->per_row = 0;
     group->fastest_axis = fastest_axis_of(node);
     group->closed = reason_to_run_alone(group, node);
-    group->orphaned_bytes = group->fresh_bytes = group->delayed_bytes = 0;
+    group->dead_input_bytes = group->fresh_bytes = group->delayed_bytes = 0;
     group->noperands = 0;
     group->program.form = TC_PROGRAM_MAP;
     group->program.nsteps = 0;

@@ -35,7 +35,7 @@ typedef struct {
     tc_node_set members, stored, per_row;
     int fastest_axis; // of every result, and the row's axis if the leader is a reduction
     tc_ending closed; // why nothing more can join, or TC_JOINED
-    int64_t orphaned_bytes, fresh_bytes;
+    int64_t dead_input_bytes, fresh_bytes;
     int64_t delayed_bytes; // that the nodes which it passed over would have freed
     int noperands;
     tc_access_path operands[TC_MAX_OPERANDS];

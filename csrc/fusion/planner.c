@@ -1,7 +1,7 @@
 #include "fusion/planner.h"
 
-#include "core/profile.h"
-#include "core/stats.h"
+#include "core/basics/stats.h"
+#include "core/runtime/profile.h"
 #include "fusion/cache.h"
 #include "fusion/explain.h"
 

@@ -67,10 +67,10 @@ void tc_queue_retire(tc_queue *queue, int place) {
 
 tc_node_set tc_queue_predecessors(const tc_queue *queue, int place) {
     const tc_node *node = &queue->nodes[place];
-    tc_node_set rivals = node->operands[0].storage->readers;
+    tc_node_set conflicts = node->operands[0].storage->readers;
     for (int i = 0; i < node->noperands; i++)
-        if (node->operands[i].storage) rivals |= node->operands[i].storage->writers;
-    return rivals & tc_set_before(place);
+        if (node->operands[i].storage) conflicts |= node->operands[i].storage->writers;
+    return conflicts & tc_set_before(place);
 }
 
 void tc_queue_drop_dead(tc_queue *queue) {

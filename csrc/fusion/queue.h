@@ -4,7 +4,7 @@
 // all the graph there is. Everything here needs the device's lock.
 #pragma once
 
-#include "core/node.h"
+#include "core/tensor/node.h"
 
 enum { TC_QUEUE_CAPACITY = 64 };
 

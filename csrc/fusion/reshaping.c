@@ -20,8 +20,8 @@ static bool reads_in_order(const tc_node *reader, const tc_node_operand *x, cons
 }
 
 // The nodes of one shape that are linked to this one, or none if any of them must keep its shape.
-static tc_node_set find_family(const tc_queue *queue, int first) {
-    tc_node_set family = 0, seen = tc_set_of(first);
+static tc_node_set find_component(const tc_queue *queue, int first) {
+    tc_node_set component = 0, seen = tc_set_of(first);
     for (tc_node_set waiting = seen; waiting;) {
         int place = tc_set_first(waiting);
         const tc_node *node = &queue->nodes[place];
@@ -33,11 +33,11 @@ static tc_node_set find_family(const tc_queue *queue, int first) {
             if (!is_flat(node, x)) return 0;
             if (x->storage) linked |= x->storage->writers;
         }
-        family |= tc_set_of(place);
+        component |= tc_set_of(place);
         waiting |= linked & ~seen;
         seen |= linked;
     }
-    return family;
+    return component;
 }
 
 static void reshape(tc_node *node, const tc_node *model) {
@@ -59,7 +59,7 @@ void tc_queue_match_shapes(tc_queue *queue) {
         if (!writers) continue;
         const tc_node *writer = &queue->nodes[tc_set_last(writers)];
         if (have_one_shape(writer, node) || !reads_in_order(node, x, writer)) continue;
-        for (tc_node_set rest = find_family(queue, tc_set_last(writers)); rest; rest &= rest - 1)
+        for (tc_node_set rest = find_component(queue, tc_set_last(writers)); rest; rest &= rest - 1)
             reshape(&queue->nodes[tc_set_first(rest)], node);
     }
 }

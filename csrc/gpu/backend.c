@@ -1,8 +1,10 @@
-// The CUDA backend's table, with the entries that are a call or two.
-#include "core/dims.h"
-#include "cuda/plans.cuh"
-#include "gpu/entries.h"
-#include "gpu/timers.h"
+#include "gpu/backend.h"
+
+#include "gpu/jit/compiler.h"
+#include "gpu/launchers/entries.h"
+#include "gpu/libs/entries.h"
+#include "gpu/runtime/entries.h"
+#include "gpu/runtime/timers.h"
 
 static tc_status allocate(tc_device *device, int64_t nbytes, void **out) {
     bool visits = tc_gpu_begin_visit(tc_gpu_of(device));
@@ -31,30 +33,6 @@ done:
     return status;
 }
 
-static tc_status iota(tc_device *device, int64_t *data, int64_t count) {
-    const int per_thread = 4;
-    int64_t first = 0, step = 1;
-    return tc_gpu_launch(tc_gpu_of(device), tc_iota_kernel(),
-                         tc_divide_up(count, (int64_t)per_thread * TC_BLOCK), TC_BLOCK,
-                         (void *[]){&data, &count, &first, &step});
-}
-
-static tc_status fill_random(tc_device *device, const tc_draw *draw) {
-    const int max_blocks = 4096; // each one begins with a load and an atomic
-    int64_t blocks = tc_least(tc_divide_up(tc_random_block_count(draw), TC_BLOCK), max_blocks);
-    return tc_gpu_launch(tc_gpu_of(device), tc_random_kernel_for(draw->distribution), blocks,
-                         TC_BLOCK, (void *[]){(void *)draw});
-}
-
-static tc_status fault_if(tc_device *device, const tc_b8 *condition, tc_fault fault) {
-    tc_gpu *gpu = tc_gpu_of(device);
-    int *flag = NULL;
-    tc_status status = tc_gpu_fault_flag(gpu, &flag);
-    if (status != TC_OK) return status;
-    int code = (int)fault;
-    return tc_gpu_launch(gpu, tc_fault_kernel(), 1, 1, (void *[]){&condition, &flag, &code});
-}
-
 const tc_backend tc_gpu_backend = {
     .name = "cuda",
     .allocate = allocate,
@@ -74,9 +52,9 @@ const tc_backend tc_gpu_backend = {
     .select = tc_gpu_select,
     .search = tc_gpu_search,
     .nonzero = tc_gpu_nonzero,
-    .iota = iota,
-    .random = fill_random,
-    .fault_if = fault_if,
+    .iota = tc_gpu_iota,
+    .random = tc_gpu_random,
+    .fault_if = tc_gpu_fault_if,
     .factorize = tc_gpu_factorize,
     .fourier = tc_gpu_fourier,
     .multiply_sparse = tc_gpu_multiply_sparse,

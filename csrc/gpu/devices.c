@@ -1,31 +1,21 @@
 // Finds and starts the GPUs. The host's lock guards this file's state.
-#include "gpu/devices.h"
+#include "gpu/api/devices.h"
 
 #include <stdio.h>
 
-#include "gpu/entries.h"
-#include "gpu/jit.h"
+#include "cuda/prebuilt/utility/utility.h"
+#include "gpu/api/jit.h"
+#include "gpu/api/sharing.h"
+#include "gpu/backend.h"
 #include "gpu/jit/disk_cache.h"
+#include "gpu/launchers/entries.h"
+#include "gpu/runtime/entries.h"
 
 extern const char tc_built_architectures[]; // the build generates it
-
-tc_kernel_set tc_gpu_kernels[TC_DTYPE_COUNT];
 
 static tc_gpu gpus[TC_MAX_GPUS];
 static bool started[TC_MAX_GPUS];
 static int device_count; // 0 until the driver has started
-static bool forked;
-static _Thread_local int current;
-
-static void note_fork(void) { forked = true; }
-
-tc_status tc_gpu_check_usable(tc_device *device) {
-    (void)device;
-    if (!forked) return TC_OK;
-    return tc_fail(TC_ERROR_CUDA,
-                   "CUDA cannot be used in a process forked after CUDA started; fork before the "
-                   "first use of the GPU, or use multiprocessing's 'spawn' start method");
-}
 
 static tc_status explain_absence(cudaError_t error) {
     int driver = 0;
@@ -57,7 +47,6 @@ tc_status tc_gpu_count(int *out) {
         if (error != cudaSuccess) return explain_absence(error);
         if (count == 0) return explain_absence(cudaErrorNoDevice);
         device_count = count < TC_MAX_GPUS ? count : TC_MAX_GPUS;
-        pthread_atfork(NULL, NULL, note_fork);
         tc_gpu_configure();
 #define TC_DTYPE(id, suffix, kind, name) tc_list_kernels_##suffix(&tc_gpu_kernels[TC_##id]);
 #include "ops/dtypes.def"
@@ -76,11 +65,11 @@ static tc_status resolve_index(int *index) {
                    count == 1 ? "" : "s");
 }
 
-int tc_gpu_current(void) { return current; }
+int tc_gpu_current(void) { return tc_gpu_selected; }
 
 tc_status tc_gpu_select_device(int index) {
     tc_status status = resolve_index(&index);
-    if (status == TC_OK) current = index;
+    if (status == TC_OK) tc_gpu_selected = index;
     return status;
 }
 
@@ -149,4 +138,18 @@ tc_gpu_software tc_gpu_describe_software(void) {
     tc_gpu_software software = {tc_built_architectures, CUDART_VERSION, 0, tc_disk_cache_folder()};
     (void)cudaDriverGetVersion(&software.driver);
     return software;
+}
+
+tc_status tc_gpu_locate(const void *address, int *out) {
+    struct cudaPointerAttributes found;
+    int count = 0;
+    tc_status status = TC_OK;
+    TC_TRY(tc_gpu_count(&count));
+    TC_TRY(tc_cuda_check(cudaPointerGetAttributes(&found, address), "looking up an address"));
+    bool is_mapped = found.type == cudaMemoryTypeHost && found.devicePointer == address;
+    if (found.type != cudaMemoryTypeDevice && found.type != cudaMemoryTypeManaged && !is_mapped)
+        return tc_fail(TC_ERROR_BUFFER, "the address %p is not in a GPU's memory", address);
+    *out = found.device;
+done:
+    return status;
 }

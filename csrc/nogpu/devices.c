@@ -1,5 +1,5 @@
 // Stands in for csrc/gpu in a build without CUDA.
-#include "gpu/devices.h"
+#include "gpu/api/devices.h"
 
 static tc_status absent(void) {
     return tc_fail(TC_ERROR_CUDA, "this tinycuda was built without CUDA (TINYCUDA_ARCHS=none); "

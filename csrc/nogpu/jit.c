@@ -1,7 +1,7 @@
 // Stands in for csrc/gpu/jit in a build without CUDA.
-#include "gpu/jit.h"
+#include "gpu/api/jit.h"
 
-#include "gpu/devices.h"
+#include "gpu/api/devices.h"
 
 void tc_jit_write_source(FILE *text, const tc_program *program, const tc_loop *loop) {
     (void)program, (void)loop;

@@ -1,6 +1,6 @@
-// Stands in for csrc/gpu/sharing.c. No device of this build is a GPU.
-#include "gpu/sharing.h"
-#include "gpu/devices.h"
+// Stands in for csrc/gpu/runtime/sharing.c. No device of this build is a GPU.
+#include "gpu/api/sharing.h"
+#include "gpu/api/devices.h"
 
 tc_status tc_gpu_order_streams(tc_device *device, intptr_t awaited, intptr_t waiter) {
     (void)awaited, (void)waiter;

@@ -1,6 +1,6 @@
 // Stands in for streams and events. No device of this build is a GPU, so none is ever made.
-#include "gpu/streams.h"
-#include "gpu/devices.h"
+#include "gpu/api/streams.h"
+#include "gpu/api/devices.h"
 
 static tc_status absent(void) { return tc_gpu_count(&(int){0}); }
 

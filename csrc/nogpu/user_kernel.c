@@ -1,7 +1,7 @@
-// Stands in for csrc/gpu/user_kernel.c. This build compiles nothing, so it has no libraries.
-#include "gpu/user_kernel.h"
+// Stands in for csrc/gpu/jit/user_kernel.c. This build compiles nothing, so it has no libraries.
+#include "gpu/api/user_kernel.h"
 
-#include "gpu/devices.h"
+#include "gpu/api/devices.h"
 
 static tc_status absent(void) {
     int count = 0;

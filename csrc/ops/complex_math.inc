@@ -57,6 +57,15 @@ TC_FN_OUTLINE T OP(exp)(T z) {
     return OP(scale_by_exp)(OP(cis)(z.im), 1, z.re);
 }
 
+// The whole part of the exponent scales exactly, in two halves that cannot overflow early.
+TC_FN_OUTLINE T OP(exp2)(T z) {
+    const R ln2 = (R)0.693147180559945309417;
+    if (z.im == 0) return OP(make)(RE(exp2)(z.re), z.im);
+    R half = RE(abs)(z.re) < MUL(2, MAX_EXP_ARGUMENT) ? RE(trunc)(MUL(HALF, z.re)) : 0;
+    T rest = OP(exp)(OP(scale)(OP(make)(SUB(z.re, ADD(half, half)), z.im), ln2));
+    return OP(scale)(OP(scale)(rest, RE(exp2)(half)), RE(exp2)(half));
+}
+
 TC_FN_OUTLINE T OP(expm1)(T z) {
     if (z.im == 0) return OP(make)(ADD(RE(expm1)(z.re), 0), z.im); // never -0
     if (RE(abs)(z.re) > 1) {

@@ -8,9 +8,11 @@ TC_FN T OP(asin)(T x) { return MATH(asin)(x); }
 TC_FN T OP(asinh)(T x) { return MATH(asinh)(x); }
 TC_FN T OP(atan)(T x) { return MATH(atan)(x); }
 TC_FN T OP(atanh)(T x) { return MATH(atanh)(x); }
+TC_FN T OP(cbrt)(T x) { return MATH(cbrt)(x); }
 TC_FN T OP(ceil)(T x) { return MATH(ceil)(x); }
 TC_FN T OP(cos)(T x) { return MATH(cos)(x); }
 TC_FN T OP(cosh)(T x) { return MATH(cosh)(x); }
+TC_FN T OP(exp2)(T x) { return MATH(exp2)(x); }
 TC_FN T OP(expm1)(T x) { return MATH(expm1)(x); }
 TC_FN T OP(floor)(T x) { return MATH(floor)(x); }
 TC_FN T OP(log10)(T x) { return MATH(log10)(x); }
@@ -25,6 +27,7 @@ TC_FN T OP(abs)(T x) { return MATH(fabs)(x); }
 TC_FN T OP(round)(T x) { return MATH(rint)(x); }
 TC_FN T OP(atan2)(T y, T x) { return MATH(atan2)(y, x); }
 TC_FN T OP(copysign)(T a, T b) { return MATH(copysign)(a, b); }
+TC_FN T OP(fmod)(T a, T b) { return MATH(fmod)(a, b); }
 TC_FN T OP(nextafter)(T a, T b) { return MATH(nextafter)(a, b); }
 
 // These two are common, and products come as close as CUDA's pow at a small part of its cost.

@@ -40,7 +40,7 @@ TC_FN T OP(nextafter)(T a, T b) {
 #define WIDENED_2 (OP(widen)(a), OP(widen)(b))
 #define WIDENED_3 (OP(widen)(a), OP(widen)(b), OP(widen)(c))
 #define TC_KIND FLOAT
-#define TC_OP(name, arity, dtypes, rule, doc)                                                      \
+#define TC_OP(name, arity, dtypes, rule, exact, doc)                                               \
     TC_IF_##dtypes(UNLESS(OWN_##name)(                                                             \
         TC_FN TC_BY_RULE_##rule(T, T, tc_b8) TC_PASTE(tc_##name##_, S) PARAMETERS_##arity {        \
             return TC_BY_RULE_##rule(OP(narrow), OP(narrow), )(tc_##name##_f32 WIDENED_##arity);   \

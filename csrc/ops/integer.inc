@@ -41,6 +41,8 @@ TC_FN T OP(remainder)(T a, T b) {
     return rest != 0 && (rest ^ b) < 0 ? (T)(rest + b) : rest;
 }
 
+TC_FN T OP(fmod)(T a, T b) { return b == 0 || b == -1 ? 0 : (T)(a % b); }
+
 #else
 
 TC_FN T OP(bitwise_right_shift)(T x, T count) {
@@ -51,8 +53,22 @@ TC_FN T OP(abs)(T x) { return x; }
 TC_FN T OP(sign)(T x) { return x != 0; }
 TC_FN T OP(floor_divide)(T a, T b) { return b == 0 ? 0 : (T)(a / b); }
 TC_FN T OP(remainder)(T a, T b) { return b == 0 ? 0 : (T)(a % b); }
+TC_FN T OP(fmod)(T a, T b) { return OP(remainder)(a, b); }
 
 #endif
+
+// Of the lowest value too, which `abs` leaves negative.
+TC_FN WRAPPING OP(magnitude)(T x) { return x > 0 ? (WRAPPING)x : 0 - (WRAPPING)x; }
+
+TC_FN T OP(gcd)(T a, T b) {
+    WRAPPING larger = OP(magnitude)(a), smaller = OP(magnitude)(b);
+    while (smaller != 0) {
+        WRAPPING rest = larger % smaller;
+        larger = smaller;
+        smaller = rest;
+    }
+    return OP(wrap)(larger);
+}
 
 TC_FN T OP(reciprocal)(T x) { return OP(abs)(x) == 1 ? x : 0; }
 

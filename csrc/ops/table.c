@@ -7,11 +7,11 @@ const tc_dtype_info tc_dtypes[TC_DTYPE_COUNT] = {
 };
 
 const tc_op_info tc_ops[TC_OP_COUNT + 1] = {
-#define TC_OP(name, arity, dtypes, rule, doc)                                                      \
-    {#name, arity, TC_CLASS_##dtypes, TC_RULE_##rule, doc},
+#define TC_OP(name, arity, dtypes, rule, exact, doc)                                               \
+    {#name, arity, TC_CLASS_##dtypes, TC_RULE_##rule, TC_CLASS_##exact, doc},
 #include "ops/ops.def"
 #undef TC_OP
-    [TC_OP_CAST] = {"cast", 1, TC_CLASS_ALL, TC_RULE_SAME, ""},
+    [TC_OP_CAST] = {"cast", 1, TC_CLASS_ALL, TC_RULE_SAME, TC_CLASS_ALL | TC_KIND_FLOAT8, ""},
 };
 
 const char *const tc_reduction_names[TC_REDUCE_COUNT] = {

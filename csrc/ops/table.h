@@ -12,8 +12,9 @@ typedef enum {
     TC_KIND_FLOAT8 = 32, // in no class: it has casts, and no operator
 } tc_kind;
 
-// The `dtypes` column of ops.def, as sets of kinds.
+// The `dtypes` and `exact` columns of ops.def, as sets of kinds.
 enum {
+    TC_CLASS_NONE = 0,
     TC_CLASS_BOOL = TC_KIND_BOOL,
     TC_CLASS_INTEGER = TC_KIND_SIGNED | TC_KIND_UNSIGNED,
     TC_CLASS_BITS = TC_CLASS_BOOL | TC_CLASS_INTEGER,
@@ -47,7 +48,7 @@ typedef enum {
 } tc_dtype;
 
 typedef enum {
-#define TC_OP(name, arity, dtypes, rule, doc) TC_OP_##name,
+#define TC_OP(name, arity, dtypes, rule, exact, doc) TC_OP_##name,
 #include "ops/ops.def"
 #undef TC_OP
     TC_OP_COUNT,
@@ -93,6 +94,7 @@ typedef struct {
     int arity;
     unsigned kinds;
     tc_rule rule;
+    unsigned exact_kinds;
     const char *doc;
 } tc_op_info;
 

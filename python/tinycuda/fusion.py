@@ -11,13 +11,10 @@ from tinycuda import _core
 __all__ = ["explain", "flush", "mode", "wait"]
 
 
-_MODES = ("auto", "blocking", "off")  # as tc_fusion_mode counts
-
-
 def _number_of(name: str, source: str) -> int:
-    if name not in _MODES:
+    if not isinstance(name, str) or name not in _core._FUSION_MODES:
         raise ValueError(f"{source} must be 'auto', 'blocking' or 'off', not {name!r}")
-    return _MODES.index(name)
+    return _core._FUSION_MODES[name]
 
 
 @_contextmanager
@@ -34,8 +31,8 @@ def _in_mode(number: int) -> _Iterator[None]:
 def mode(name: _Literal["auto", "blocking", "off"]) -> _Context[None]:
     """A context in which all threads fuse in the given way. Entering and leaving it flush.
 
-    "auto" compiles recurring programs in the background, "blocking" compiles each at first sight
-    and waits for it, and "off" launches every operator before its call returns.
+    "auto" compiles recurring programs in the background, "blocking" compiles each the first time
+    it runs and waits for it, and "off" launches every operator before its call returns.
     """
     return _in_mode(_number_of(name, "the fusion mode"))
 

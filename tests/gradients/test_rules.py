@@ -11,13 +11,14 @@ from tinycuda._gradients.elementwise import RULES
 ARITIES = dict(_core._operators)
 WITHOUT_FLOAT_RESULTS = {
     *(name for name in ARITIES if name.startswith(("bitwise_", "logical_", "is"))),
-    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "signbit"),
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "signbit", "gcd"),
 }
 DOMAINS = {
     **dict.fromkeys(["acos", "asin", "atanh", "erfinv", "log1p"], (-0.9, 0.9)),
     **dict.fromkeys(["log", "log10", "log2", "sqrt", "pow", "xlogy"], (0.2, 3)),
     **dict.fromkeys(["logit", "ndtri"], (0.05, 0.95)),
     "acosh": (1.1, 3),
+    "gamma": (0.2, 6),
     "gammaln": (-4, 20),
     "tan": (-1.3, 1.3),
 }

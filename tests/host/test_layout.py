@@ -39,7 +39,8 @@ def test_the_common_folder_imports_no_other():
     }
 
 
-def test_no_folder_has_over_30_python_files():
+def test_no_folder_has_over_30_source_files():
     files = [*PACKAGE.rglob("*.py"), *ROOT.glob("tests/**/*.py")]
+    files += [path for top in ("csrc", "cuda") for path in (ROOT / top).rglob("*.*")]
     ((folder, count),) = Counter(path.parent for path in files).most_common(1)
     assert count <= 30, folder

@@ -115,6 +115,8 @@ def expect(name, *args):
         if name == "logaddexp":
             larger = np.maximum(*args)
             expected.scale = np.where(np.isfinite(larger), abs(larger), 0)
+        if name == "exp2" and is_complex:
+            expected.scale = np.nan_to_num(abs(expected.values) * (1 + abs(args[0].imag)))
         if name == "pow" and is_complex:
             magnified = 1 + abs(args[1] * np.log(args[0]))
             expected.scale = np.nan_to_num(abs(expected.values) * magnified)

@@ -24,4 +24,4 @@ static unsigned atomicCAS(unsigned *target, unsigned expected, unsigned value) {
     return old;
 }
 
-#include "cuda/kernel_language.cuh"
+#include "cuda/language/kernel_language.cuh"

@@ -11,6 +11,12 @@ import scipy.special
 from support.dtypes import widen
 
 
+def _gamma(x):
+    """Below -2**31, SciPy loses the sign of a result that underflows."""
+    y = scipy.special.gamma(x)
+    return np.where(y == 0, np.where(np.floor(x) % 2, -0.0, 0.0), y)
+
+
 def reference(name):
     """SciPy's function, with our dtypes. Long doubles stand for any float that was widened."""
 
@@ -22,7 +28,8 @@ def reference(name):
         if dtype.kind == "c" and name != "xlogy":
             raise TypeError(f"{name} needs real numbers")
         double = complex if dtype.kind == "c" else float
-        return getattr(scipy.special, name)(*(np.asarray(x, double) for x in args)).astype(dtype)
+        scipys = _gamma if name == "gamma" else getattr(scipy.special, name)
+        return scipys(*(np.asarray(x, double) for x in args)).astype(dtype)
 
     return function
 
@@ -44,6 +51,7 @@ _PRECISE = {
     "erfc": (mpmath.erfc, lambda x: abs(x) < 40),
     "erfinv": (_erfinv, lambda x: abs(x) < 1),
     "expit": (mpmath.sigmoid, lambda x: abs(x) < 800),
+    "gamma": (mpmath.gamma, lambda x: (abs(x) < 200) & ((x > 0) | (x != np.floor(x)))),
     "gammaln": (lambda x: mpmath.loggamma(x).real, lambda x: (x > 0) | (x != np.floor(x))),
     "logit": (lambda p: mpmath.log(p / (1 - p)), lambda p: (p > 0) & (p < 1)),
     "ndtr": (mpmath.ncdf, lambda x: abs(x) < 40),

@@ -15,10 +15,12 @@ ULPS = {
     "atan":         (2,    8),
     "atan2":        (3,    None),
     "atanh":        (3,    8),
+    "cbrt":         (4,    None),  # glibc's bound
     "cos":          (2,    8),
     "cosh":         (2,    8),
     "divide":       (0,    4),
     "exp":          (2,    8),
+    "exp2":         (2,    8),     # complex: times 1 + |x.imag|, whose product with log 2 rounds
     "expm1":        (1,    8),
     "hypot":        (3,    None),
     "log":          (1,    8),
@@ -43,6 +45,7 @@ ULPS = {
     "erfc":         (5,    None),
     "erfinv":       (5,    None),
     "expit":        (5,    None),
+    "gamma":        (10,   None),
     "gammaln":      (6,    None),  # float64 from -23 to -2.26: of the terms that cancel
     "logit":        (2,    None),  # the logarithm's 1, and 1 for its argument
     "ndtr":         (5,    None),

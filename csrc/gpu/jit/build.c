@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "gpu/context.h"
-#include "gpu/jit.h"
+#include "core/basics/dtype.h"
+#include "gpu/api/jit.h"
 #include "gpu/jit/disk_cache.h"
-#include "gpu/jit/exactness.h"
-#include "gpu/jit/nvrtc.h"
 #include "gpu/jit/source.h"
+#include "gpu/libs/nvrtc.h"
+#include "gpu/runtime/context.h"
 
 tc_status tc_jit_configure(void) {
     tc_disk_cache_configure();

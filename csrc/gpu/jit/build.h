@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/jit/variant.h"
-#include "gpu/runtime.h"
+#include "gpu/runtime/gpu.h"
 
 typedef struct {
     tc_gpu *gpu;

@@ -1,13 +1,15 @@
 // The CUDA backend's table for fusion, and the launch of a fused kernel.
+#include "gpu/jit/compiler.h"
+
 #include <stdlib.h>
 
-#include "core/capture.h"
-#include "core/dims.h"
-#include "gpu/entries.h"
-#include "gpu/jit/exactness.h"
-#include "gpu/jit/nvrtc.h"
+#include "core/basics/dims.h"
+#include "core/basics/dtype.h"
+#include "core/runtime/capture.h"
 #include "gpu/jit/worker.h"
-#include "gpu/reduce.h"
+#include "gpu/launchers/entries.h"
+#include "gpu/launchers/reduce.h"
+#include "gpu/libs/nvrtc.h"
 
 _Static_assert(sizeof(tc_gpu_variant) <= sizeof(tc_variant), "a variant fits in a key");
 
@@ -94,7 +96,7 @@ static tc_status launch(tc_device *device, const void *job, const tc_loop *loop)
 }
 
 const tc_compiler tc_gpu_compiler = {
-    .sightings = 3,
+    .runs_before_compiling = 3,
     .accepts = accepts,
     .improves = tc_gpu_improves,
     .classify = classify,

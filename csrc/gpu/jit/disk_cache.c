@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/hash.h"
+#include "core/basics/hash.h"
 
 #define FILE_PATTERN "fused-????????????????.kernel*" // unfinished files too
 

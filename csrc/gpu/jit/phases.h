@@ -2,7 +2,7 @@
 // each reduction that waits for another; every other kernel has one phase.
 #pragma once
 
-#include "core/program.h"
+#include "core/backend/program.h"
 
 enum { TC_NO_PHASE = 255 };
 

@@ -1,8 +1,8 @@
 #include "gpu/jit/source.h"
 
-#include "core/dims.h"
-#include "core/dtype.h"
-#include "cuda/plans.cuh"
+#include "core/basics/dims.h"
+#include "core/basics/dtype.h"
+#include "cuda/skeletons/plans.cuh"
 #include "gpu/jit/statements.h"
 
 // What a thread loads before it computes. A row kernel must make up for the time that it then
@@ -28,8 +28,8 @@ static void write_includes(tc_writer *w) {
     for (int dtype = 0; dtype < TC_DTYPE_COUNT; dtype++)
         if (!(used >> dtype & 1))
             tc_write_line(w, "#define TC_WITHOUT_%s", tc_dtypes[dtype].suffix);
-    tc_write_line(w, "#include \"cuda/fused.cuh\"");
-    tc_write_line(w, "#include \"cuda/%s.cuh\"",
+    tc_write_line(w, "#include \"cuda/skeletons/fused.cuh\"");
+    tc_write_line(w, "#include \"cuda/skeletons/%s.cuh\"",
                   program->form == TC_PROGRAM_MAP ? "map"
                   : w->variant->columns           ? "columns"
                                                   : "rows");

@@ -2,8 +2,8 @@
 
 #include <stdarg.h>
 
-#include "cuda/plans.cuh"
-#include "gpu/jit/exactness.h"
+#include "core/basics/dtype.h"
+#include "cuda/skeletons/plans.cuh"
 
 static const char *const mode_names[] = {
     [TC_MODE_VECTOR] = "TC_MODE_VECTOR",

@@ -1,9 +1,9 @@
 #include "gpu/jit/variant.h"
 
-#include "core/dims.h"
-#include "core/dtype.h"
-#include "gpu/geometry.h"
-#include "gpu/reduce_plan.h"
+#include "core/basics/dims.h"
+#include "core/basics/dtype.h"
+#include "gpu/launchers/geometry.h"
+#include "gpu/launchers/reduce_plan.h"
 
 enum {
     VECTOR_BYTES = 16,

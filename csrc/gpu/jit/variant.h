@@ -2,7 +2,7 @@
 // classes, so a program has a bounded number of variants.
 #pragma once
 
-#include "core/program.h"
+#include "core/backend/program.h"
 
 typedef struct {
     uint8_t wide; // indices have 64 bits

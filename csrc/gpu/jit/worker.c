@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "core/capture.h"
-#include "core/host.h"
-#include "gpu/jit.h"
+#include "core/backend/host.h"
+#include "core/runtime/capture.h"
+#include "gpu/api/jit.h"
 
 enum { MAX_BACKLOG = 64, STACK_BYTES = 16 << 20 };
 

@@ -1,15 +1,15 @@
 #include "gpu/libs/cublas.h"
 
 #include <cublasLt.h>
-#include <stdlib.h>
 
-#include "core/capture.h"
-#include "core/dims.h"
-#include "core/dtype.h"
-#include "core/hash.h"
-#include "core/matmul.h"
-#include "gpu/launch.h"
+#include "core/basics/dims.h"
+#include "core/basics/dtype.h"
+#include "core/basics/scalar_cast.h"
+#include "core/libraries/matmul.h"
+#include "core/runtime/capture.h"
 #include "gpu/libs/library.h"
+#include "gpu/libs/plan_cache.h"
+#include "gpu/runtime/launch.h"
 
 #define FUNCTIONS(X)                                                                               \
     X(Create)                                                                                      \
@@ -34,7 +34,7 @@ tc_library tc_cublaslt_library = {"cublasLt", CUBLAS_VER_MAJOR,
                                   .symbols = (const tc_symbol[]){FUNCTIONS(SYMBOL){0}}};
 #undef SYMBOL
 
-enum { PLAN_SLOTS = 256, MAX_ALIGNMENT = 256, WORKSPACE_BYTES = 32 << 20 };
+enum { MAX_ALIGNMENT = 256, WORKSPACE_BYTES = 32 << 20 };
 // Some kernels give the batch a dimension of the grid, which ends at 65,535.
 enum { MAX_BATCH = 0xff00 };
 
@@ -52,16 +52,12 @@ typedef struct {
 } problem;
 
 typedef struct {
+    tc_plan base;
     problem key;
     cublasLtMatmulDescOpaque_t operation;
     cublasLtMatrixLayoutOpaque_t layouts[MATRICES];
     cublasLtMatmulHeuristicResult_t choice;
 } plan;
-
-struct tc_cublaslt {
-    cublasLtHandle_t handle;
-    plan plans[PLAN_SLOTS][2]; // by hash; the newer of the two comes first
-};
 
 static tc_status check(cublasStatus_t result) {
     if (result == CUBLAS_STATUS_SUCCESS) return TC_OK;
@@ -73,16 +69,12 @@ static tc_status check(cublasStatus_t result) {
 
 static tc_status start(tc_gpu *gpu) {
     tc_status status = TC_OK;
-    struct tc_cublaslt *state = NULL;
+    cublasLtHandle_t handle = NULL;
     TC_TRY(tc_library_open(&tc_cublaslt_library));
     if (gpu->cublaslt) return TC_OK; // another thread ran while the host looked for the library
-    state = calloc(1, sizeof *state);
-    if (!state) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
-    TC_TRY(TC_WITH_ROOM(&gpu->device, check(lt.Create(&state->handle))));
-    gpu->cublaslt = state;
-    state = NULL;
+    TC_TRY(TC_WITH_ROOM(&gpu->device, check(lt.Create(&handle))));
+    gpu->cublaslt = handle;
 done:
-    free(state);
     return status;
 }
 
@@ -173,11 +165,12 @@ static tc_status make_preference(const problem *key, cublasLtMatmulPreference_t 
     return status;
 }
 
-static tc_status make_plan(cublasLtHandle_t handle, const problem *key, plan *out) {
+static tc_status make_plan(tc_plan *base) {
+    plan *out = (plan *)base;
+    const problem *key = &out->key;
     tc_dtype scale = scale_dtype((tc_dtype)key->matrix[RESULT].dtype);
     cublasLtMatmulPreferenceOpaque_t preference;
     int found = 0;
-    out->key = *key;
     tc_status status = TC_OK;
     TC_TRY(check(lt.MatmulDescInit_internal(&out->operation, sizeof out->operation,
                                             (cublasComputeType_t)key->compute,
@@ -197,25 +190,14 @@ static tc_status make_plan(cublasLtHandle_t handle, const problem *key, plan *ou
         TC_TRY(make_layout(key, which, &out->layouts[which]));
     TC_TRY(make_preference(key, &preference));
     TC_TRY(check(lt.MatmulAlgoGetHeuristic(
-        handle, &out->operation, &out->layouts[LEFT], &out->layouts[RIGHT], &out->layouts[RESULT],
-        &out->layouts[RESULT], &preference, 1, &out->choice, &found)));
+        base->gpu->cublaslt, &out->operation, &out->layouts[LEFT], &out->layouts[RIGHT],
+        &out->layouts[RESULT], &out->layouts[RESULT], &preference, 1, &out->choice, &found)));
     if (!found) TC_TRY(check(CUBLAS_STATUS_NOT_SUPPORTED));
 done:
     return status;
 }
 
-static tc_status find_plan(struct tc_cublaslt *state, const problem *key, plan **out) {
-    plan *slot = state->plans[tc_hash(key, sizeof *key, 0) % PLAN_SLOTS];
-    for (*out = slot; *out < slot + 2; ++*out)
-        if (memcmp(&(*out)->key, key, sizeof *key) == 0) return TC_OK;
-    plan made;
-    tc_status status = make_plan(state->handle, key, &made);
-    if (status != TC_OK) return status;
-    slot[1] = slot[0];
-    slot[0] = made;
-    *out = slot;
-    return TC_OK;
-}
+static const tc_plan_kind plans = {512, sizeof(plan), sizeof(problem), make_plan, NULL};
 
 static tc_status multiply(tc_gpu *gpu, const tc_scaled_gemm *work) {
     const tc_gemm *gemm = &work->gemm;
@@ -229,22 +211,24 @@ static tc_status multiply(tc_gpu *gpu, const tc_scaled_gemm *work) {
     _Alignas(16) tc_scalar one =
         tc_scalar_cast((tc_scalar){.as_i64 = 1}, TC_I64, scale_dtype(gemm->dtype));
     _Alignas(16) tc_scalar zero = {.as_c128 = {0, 0}};
-    plan *p = NULL;
+    tc_plan *found = NULL;
     tc_block *workspace = NULL;
     tc_status status = TC_OK;
-    TC_TRY(find_plan(gpu->cublaslt, &key, &p));
+    TC_TRY(tc_plan_find(gpu, &gpu->matmul_plans, &plans, &key, &found));
+    plan *p = (plan *)found;
     size_t needed = p->choice.workspaceSize;
     if (needed)
         TC_TRY(tc_pool_allocate(tc_device_scratch_pool(&gpu->device), (int64_t)needed, &workspace));
     TC_TRY(set_pointers(p, gemm->bias, work->b_scale, work->a_scale));
     TC_TRY(
-        check(lt.Matmul(gpu->cublaslt->handle, &p->operation, &one, gemm->b.data, &p->layouts[LEFT],
+        check(lt.Matmul(gpu->cublaslt, &p->operation, &one, gemm->b.data, &p->layouts[LEFT],
                         gemm->a.data, &p->layouts[RIGHT], &zero, gemm->c.data, &p->layouts[RESULT],
                         gemm->c.data, &p->layouts[RESULT], &p->choice.algo,
                         workspace ? tc_block_data(workspace) : NULL, needed, tc_gpu_stream(gpu))));
     TC_TRY(tc_gpu_launched());
 done:
     if (workspace) tc_pool_free(workspace);
+    tc_plan_release(found);
     return status;
 }
 

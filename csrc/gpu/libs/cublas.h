@@ -1,7 +1,7 @@
 // Matrix products of floats, complex numbers and int8, through cuBLASLt.
 #pragma once
 
-#include "gpu/runtime.h"
+#include "gpu/runtime/gpu.h"
 
 // Call these with the host's lock, which guards the cache of plans.
 TC_CHECKED tc_cublas_gemm(tc_gpu *gpu, const tc_gemm *gemm);

@@ -1,12 +1,12 @@
-// Fourier transforms, through cuFFT. The host's lock guards the plans.
+// Fourier transforms, through cuFFT.
 #include <cufftXt.h>
-#include <stdlib.h>
 
-#include "core/dtype.h"
-#include "core/host.h"
-#include "gpu/entries.h"
+#include "core/backend/host.h"
+#include "core/basics/dtype.h"
+#include "gpu/libs/entries.h"
 #include "gpu/libs/library.h"
-#include "gpu/scratch.h"
+#include "gpu/libs/plan_cache.h"
+#include "gpu/runtime/scratch.h"
 
 #define FUNCTIONS(X)                                                                               \
     X(Create)                                                                                      \
@@ -23,20 +23,12 @@ tc_library tc_cufft_library = {"cufft", CUFFT_VER_MAJOR,
                                .symbols = (const tc_symbol[]){FUNCTIONS(SYMBOL){0}}};
 #undef SYMBOL
 
-enum { MAX_PLANS = 64 };
-
 typedef struct {
-    tc_fourier_shape shape; // has no padding, so that its bytes can be compared
+    tc_plan base;
+    tc_fourier_shape shape;
     cufftHandle handle;
     size_t work_bytes;
-    tc_device *device;
-    atomic_int holders; // the cache, and graphs
 } plan;
-
-struct tc_cufft {
-    int count;
-    plan *plans[MAX_PLANS]; // the last one used comes first
-};
 
 static tc_status check(cufftResult result) {
     if (result == CUFFT_SUCCESS) return TC_OK;
@@ -44,7 +36,7 @@ static tc_status check(cufftResult result) {
                    "cuFFT failed with cufftResult %d", (int)result);
 }
 
-static tc_status make_plan(const tc_fourier_shape *shape, plan *out) {
+static tc_status build(const tc_fourier_shape *shape, plan *out) {
     long long lengths[TC_MAX_FOURIER_RANK];
     for (int axis = 0; axis < shape->rank; axis++)
         lengths[axis] = shape->lengths[axis];
@@ -60,63 +52,28 @@ done:
     return status;
 }
 
-static void destroy(void *argument) {
-    plan *p = argument;
-    if (tc_gpu_begin_visit(tc_gpu_of(p->device))) {
-        if (tc_gpu_finish_own_work(tc_gpu_of(p->device))) fft.Destroy(p->handle);
-        tc_gpu_end_visit();
-    }
-    free(p);
+static tc_status make_plan(tc_plan *base) {
+    plan *p = (plan *)base;
+    void *host = tc_host.suspend(); // planning may compile kernels
+    tc_status status = TC_WITH_ROOM(&base->gpu->device, build(&p->shape, p));
+    tc_host.resume(host);
+    return status;
 }
 
-static void release(void *argument) {
-    plan *p = argument;
-    if (--p->holders == 0) tc_outside_capture(p->device, destroy, p);
-}
+static void destroy_plan(tc_plan *base) { fft.Destroy(((plan *)base)->handle); }
 
-// Moves the plan for `shape` to the front.
-static tc_status find_plan(tc_gpu *gpu, const tc_fourier_shape *shape) {
-    struct tc_cufft *cache = gpu->cufft;
-    int at = 0;
-    while (at < cache->count && memcmp(&cache->plans[at]->shape, shape, sizeof *shape) != 0)
-        at++;
-    plan *found = NULL;
-    if (at < cache->count) {
-        found = cache->plans[at];
-    } else {
-        found = malloc(sizeof *found);
-        if (!found) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
-        *found = (plan){.shape = *shape, .device = &gpu->device, .holders = 1};
-        void *host = tc_host.suspend(); // planning may compile kernels
-        tc_status status = TC_WITH_ROOM(&gpu->device, make_plan(shape, found));
-        tc_host.resume(host);
-        if (status != TC_OK) {
-            free(found);
-            return status;
-        }
-        if (cache->count == MAX_PLANS) release(cache->plans[--cache->count]);
-        at = cache->count++;
-    }
-    for (; at > 0; at--)
-        cache->plans[at] = cache->plans[at - 1];
-    cache->plans[0] = found;
-    return TC_OK;
-}
+static const tc_plan_kind plans = {64, sizeof(plan), sizeof(tc_fourier_shape), make_plan,
+                                   destroy_plan};
 
 tc_status tc_gpu_fourier(tc_device *device, const tc_fourier *work) {
     tc_gpu *gpu = tc_gpu_of(device);
     tc_scratch scratch = {.device = device};
     tc_status status = tc_library_open(&tc_cufft_library);
     if (status != TC_OK) return status;
-    if (!gpu->cufft) gpu->cufft = calloc(1, sizeof *gpu->cufft);
-    if (!gpu->cufft) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
     TC_ON_GPU(gpu);
-    TC_TRY(find_plan(gpu, &work->shape));
-    plan *p = gpu->cufft->plans[0];
-    if (tc_capturing) {
-        p->holders++;
-        TC_TRY(tc_capture_hold(release, p));
-    }
+    tc_plan *found = NULL;
+    TC_TRY(tc_plan_find(gpu, &gpu->fourier_plans, &plans, &work->shape, &found));
+    const plan *p = (plan *)found;
     TC_TRY(check(fft.SetStream(p->handle, tc_gpu_stream(gpu))));
     if (p->work_bytes) {
         char *area = NULL;
@@ -128,6 +85,7 @@ tc_status tc_gpu_fourier(tc_device *device, const tc_fourier *work) {
     TC_TRY(tc_gpu_launched());
 done:
     tc_scratch_clear(&scratch);
+    tc_plan_release(found);
     if (status != TC_OK)
         tc_error_record("a Fourier transform of lengths %s: %s",
                         tc_shape_text((int)work->shape.rank, work->shape.lengths).text,

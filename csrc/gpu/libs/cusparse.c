@@ -2,11 +2,12 @@
 #include <cusparse.h>
 #include <dlfcn.h>
 
-#include "core/dims.h"
-#include "core/dtype.h"
-#include "gpu/entries.h"
+#include "core/basics/dims.h"
+#include "core/basics/dtype.h"
+#include "core/basics/scalar_cast.h"
+#include "gpu/libs/entries.h"
 #include "gpu/libs/library.h"
-#include "gpu/scratch.h"
+#include "gpu/runtime/scratch.h"
 
 #define FUNCTIONS(X)                                                                               \
     X(Create)                                                                                      \

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/host.h"
-#include "gpu/devices.h"
-#include "gpu/jit/nvrtc.h"
+#include "core/backend/host.h"
+#include "gpu/api/devices.h"
+#include "gpu/libs/nvrtc.h"
 
 enum { CUDA_MAJOR = CUDART_VERSION / 1000 };
 

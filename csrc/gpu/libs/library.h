@@ -4,7 +4,7 @@
 #include <library_types.h>
 #include <stddef.h>
 
-#include "core/device.h"
+#include "core/runtime/device.h"
 
 typedef struct {
     const char *name;

@@ -14,7 +14,7 @@ from tinycuda._core import Tensor
 
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
-MAX_DIMS = 16
+MAX_DIMS = _core._MAX_DIMS
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _COMPLEX: dict[np.dtype[Any], np.dtype[Any]] = {
     _FLOAT32: np.dtype(np.complex64),

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 # All that is ever passed on to the compiler as a name.
 _NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*( ?<[\w ,:<>*+-]*>)?", re.ASCII)
-_FIELDS = 8  # for each parameter, in cuda/signature.cuh
 
 
 class Module:
@@ -94,11 +93,14 @@ class _Image:
     def kernel(self, name: str, header: str | None = None) -> _Kernel:
         """`header` declares a type that the name uses."""
         unit = self.unit.including(header) if header else self.unit
-        symbol, encoded = unit.including('"cuda/signature.cuh"').symbols(
+        symbol, encoded = unit.including('"cuda/language/signature.cuh"').symbols(
             [f"&{name}", f"&tc_signature::encoded_<decltype(tc_signature::describe_(&{name}))>"]
         )
         numbers = [int(digits) for digits in re.findall(r"Li(\d+)E", encoded)]
-        parameters = [tuple(numbers[at : at + _FIELDS]) for at in range(0, len(numbers), _FIELDS)]
+        parameters = [
+            tuple(numbers[at : at + _core._PARAMETER_FIELDS])
+            for at in range(0, len(numbers), _core._PARAMETER_FIELDS)
+        ]
         holders = [image for image in self.with_instances() if symbol in image.symbols]
         image = holders[0] if holders else self._instantiate(unit, name)
         return _core._kernel(image.library, name, symbol, tuple(parameters))

@@ -22,7 +22,7 @@ _STAND_INS = dict.fromkeys(
         *(f"c{name}" for name in _C_HEADERS),
         *("stdbool.h", "cuda.h", "cuda_runtime.h", "device_launch_parameters.h"),
     ],
-    '#include "cuda/standard.cuh"\n',
+    '#include "cuda/language/standard.cuh"\n',
 )
 
 

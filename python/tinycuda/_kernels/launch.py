@@ -9,15 +9,16 @@ from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
+from tinycuda import _core
 from tinycuda._common.composing import is_float8
 from tinycuda._core import Tensor
 from tinycuda._kernels import runners
-from tinycuda._kernels.runners import THREADS, Runner
+from tinycuda._kernels.runners import Runner
 from tinycuda._kernels.source import Definition, Source, Surroundings
 from tinycuda._kernels.statements import Program
 from tinycuda._kernels.typesystem import Array, Number, number_type
 
-_MOST_POINTS = THREADS * (2**31 - 1)
+_MOST_POINTS = _core._BLOCK_THREADS * (2**31 - 1)
 
 
 def kernel(function: Callable[..., Any]) -> "Kernel":

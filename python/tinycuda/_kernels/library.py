@@ -5,15 +5,17 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+from tinycuda import _core
 from tinycuda._kernels import ir
 from tinycuda._kernels.arithmetic import cast, complex_of, operate, real_function, type_of
 from tinycuda._kernels.typesystem import BOOL, FLOAT, INT, Refusal, number_type, promote
 
-_UNARY = """
-    acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor gamma isfinite
-    isinf isnan log10 log1p log2 sin sinh sqrt tan tanh trunc
-"""
-_BINARY = "atan2 copysign fmod hypot nextafter pow"
+# The rows of the operator table that `math` has too. It means something else by these two.
+_IN_MATH = [
+    (name, arity)
+    for name, arity in _core._operators
+    if hasattr(math, name) and name not in ("gcd", "remainder")
+]
 
 
 def _log(x: ir.Value, base: ir.Value | None = None) -> ir.Value:
@@ -35,8 +37,10 @@ _ONE, _TWO, _EITHER, _MANY = range(1, 2), range(2, 3), range(1, 3), range(2, 256
 
 # How many arguments each function takes, and what it becomes.
 _FUNCTIONS: dict[Any, tuple[range, Callable[..., ir.Value]]] = {
-    **{getattr(math, name): (_ONE, partial(real_function, name)) for name in _UNARY.split()},
-    **{getattr(math, name): (_TWO, partial(real_function, name)) for name in _BINARY.split()},
+    **{
+        getattr(math, name): (_ONE if arity == 1 else _TWO, partial(real_function, name))
+        for name, arity in _IN_MATH
+    },
     math.degrees: (_ONE, partial(_scale, 180 / math.pi)),
     math.fabs: (_ONE, partial(real_function, "abs")),
     math.lgamma: (_ONE, partial(real_function, "log_gamma")),

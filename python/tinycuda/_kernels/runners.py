@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tinycuda import cuda
+from tinycuda import _core, cuda
 from tinycuda._core import Tensor
 from tinycuda._kernels import intrinsics, ir
 from tinycuda._kernels.to_cuda import entry_name, to_cuda
 from tinycuda._kernels.to_python import to_python
 from tinycuda._kernels.typesystem import INT, INT32, Array, Number
-
-THREADS = 256  # of a block, as in cuda/kernel_language.cuh
 
 # Takes the extents of the index space, and the arguments.
 Runner = Callable[[tuple[int, ...], Sequence[Any]], None]
@@ -59,6 +57,6 @@ def on_gpu(function: ir.Function, ndim: int, examples: Sequence[Any]) -> Runner:
         if has_host_tensors:  # 0-d ones, which count as numbers
             args = [x.item() if isinstance(x, Tensor) and not x.is_cuda else x for x in args]
         if points := math.prod(extents):
-            entry[-(-points // THREADS), THREADS](*args, *extents)
+            entry[-(-points // _core._BLOCK_THREADS), _core._BLOCK_THREADS](*args, *extents)
 
     return run

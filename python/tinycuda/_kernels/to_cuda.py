@@ -1,4 +1,4 @@
-"""Writes a checked kernel as CUDA C++, on top of cuda/kernel_language.cuh.
+"""Writes a checked kernel as CUDA C++, on top of cuda/language/kernel_language.cuh.
 
 Each operand gets a variable of its own, since C++ evaluates arguments in no fixed order. Of the
 user's text only the file's name gets there, escaped, and the plain letters of names.
@@ -25,7 +25,6 @@ _CHEAP = """
     abs add equal greater greater_equal imag less less_equal multiply negative not_equal real square
     subtract
 """
-_NO_OPERATORS = ("cbrt", "exp2", "fmod", "gamma")  # cuda/kernel_language.cuh has these
 
 
 def _is_cheap(value: ir.Value) -> bool:
@@ -92,7 +91,7 @@ def to_cuda(function: ir.Function, ndim: int, narrow: frozenset[str]) -> str:
     return "\n".join(
         [
             *(f"#define TC_WITHOUT_{suffix}" for suffix in unused),
-            '#include "cuda/kernel_language.cuh"',
+            '#include "cuda/language/kernel_language.cuh"',
             *unit.lines,
             *(f"{line}\n{text}" for text in entry),
             "",
@@ -279,10 +278,7 @@ class _Writer:
                 texts = [*map(self._value, operands)]
                 if name == "pow" and dtype.kind == "i":
                     self._emit(f"if ({texts[1]} < 0) thread.fault = tc::Faults::NEGATIVE_POWER;")
-                prefix = "math" if name in _NO_OPERATORS else "tc"
-                return self._let(
-                    result, f"{prefix}_{name}_{unit.suffix(dtype)}({', '.join(texts)})"
-                )
+                return self._let(result, f"tc_{name}_{unit.suffix(dtype)}({', '.join(texts)})")
             case ir.Choice(result) if _is_cheap(value.chosen) and _is_cheap(value.otherwise):
                 test, a, b = map(self._value, (value.condition, value.chosen, value.otherwise))
                 return self._let(result, f"{test} ? {a} : {b}")

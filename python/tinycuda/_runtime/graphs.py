@@ -131,7 +131,7 @@ class _Signature:
         return result
 
     def _warm_up(self, given: _Nest, tensors: Sequence[Tensor]) -> Any:
-        result, used, is_warm, self.nbytes = _core._rehearse(lambda: self._run(given, tensors))
+        result, used, is_warm, self.nbytes = _core._warm_up(lambda: self._run(given, tensors))
         self.device = self.device or used
         if self.device is not None:
             _check_results(self.name, _Nest(result))

@@ -9,10 +9,13 @@ _MAJOR = 13
 
 def _installed_roots() -> list[str]:
     """NVIDIA's wheels, and conda's packages."""
-    folders = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
+    folders = [entry or "." for entry in sys.path if isinstance(entry, str)]
     roots = [f"{folder}/nvidia/{name}" for folder in folders for name in (f"cu{_MAJOR}", "cudnn")]
     if conda := os.environ.get("CONDA_PREFIX"):
-        roots += [conda, f"{conda}/targets/{os.uname().machine}-linux"]
+        roots += [
+            conda,
+            *(f"{conda}/targets/{name}-linux" for name in (os.uname().machine, "sbsa")),
+        ]
     return roots
 
 

@@ -18,9 +18,6 @@ from tinycuda._functions.products.contractions import vecdot
 from tinycuda._functions.shapes.manipulation import broadcast_shapes, roll, tril, triu
 from tinycuda.linalg._matrices import conjugate
 
-_LARGEST_ALWAYS_BATCHED = 128  # `_factorize` gives even two of these to cuBLAS
-_LARGEST_FOR_GESV = 32  # rows, and right sides, which it takes in turn
-_LARGEST_FOR_JACOBI = 32
 _SMALLEST_FOR_POLAR = 64
 _ROUNDING_ERRORS = 16  # in epsilons, times the square root of the number of columns
 
@@ -82,7 +79,7 @@ def _systems(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def _factor_lu(work: Tensor) -> tuple[Tensor, Tensor]:
     pivots = _new(work, work.shape[-1], dtype=np.int32)
     n = work.shape[-1]
-    if n == 0 or (work.size > n * n and n <= _LARGEST_ALWAYS_BATCHED):
+    if n == 0 or (work.size > n * n and n <= _core._ALWAYS_BATCHED_SIZE):
         return pivots, _run("getrf", work, pivots)
     # cuSOLVER, which takes lone and large matrices, can pivot a NaN away.
     has_nan = _core.isnan(work).any((-2, -1))
@@ -93,7 +90,7 @@ def _factor_lu(work: Tensor) -> tuple[Tensor, Tensor]:
 
 def solve(name: str, a: Tensor, b: Tensor) -> Tensor:
     a, sides, x = _systems(a, b)
-    if a.dtype.kind == "f" and max(sides.shape[-2:]) <= _LARGEST_FOR_GESV:
+    if a.dtype.kind == "f" and max(sides.shape[-2:]) <= _core._MAX_GESV_SIZE:
         info = _run("gesv", _core.ascontiguousarray(a), sides)
     else:
         factors = _columns(a)
@@ -259,8 +256,8 @@ def svd(name: str, a: Tensor, vectors: bool, full: bool) -> list[Tensor]:
     if m < n:
         values, *sides = svd(name, a.mT, vectors, full)
         return [values, *(side.mT for side in reversed(sides))]
-    is_narrow_batch = a.size > m * n and n <= _LARGEST_FOR_JACOBI
-    if is_narrow_batch and m > _LARGEST_FOR_JACOBI:
+    is_narrow_batch = a.size > m * n and n <= _core._MAX_JACOBI_SIZE
+    if is_narrow_batch and m > _core._MAX_JACOBI_SIZE:
         *q, r = qr(a, "r" if not vectors else "complete" if full else "reduced")
         results = svd(name, r[..., :n, :], vectors, False)
         if vectors:

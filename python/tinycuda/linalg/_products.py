@@ -6,8 +6,8 @@ from tinycuda import _core
 from tinycuda._common.arguments import read_axis, read_integer, read_tensor, read_tensors
 from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
-from tinycuda._functions import diagonals
 from tinycuda._functions.creation.ranges import eye
+from tinycuda._functions.indexing import diagonals
 from tinycuda._functions.shapes.manipulation import common_shape
 from tinycuda.linalg._equations import invert
 from tinycuda.linalg._matrices import check_matrices, read_matrices

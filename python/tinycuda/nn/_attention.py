@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _NAME = "scaled_dot_product_attention"
 _TOKENS_FIRST = (0, 2, 1, 3)  # so that joining the heads again is a view
-_MAX_DECODING_KEYS = 1 << 30  # cuda/decoding.cu counts them in an int
 _KEY_TILE = 128  # the most keys that cuDNN's backward kernels take at a time
 _LARGE_BIAS = 1024  # from here on, adding it in float32 costs a score digits that float16 shows
 _MAX_HEAD_SIZE, _MAX_GRID = 256, 65535
@@ -163,7 +162,7 @@ class _Attention(NamedTuple):
             q.shape[2] == 1
             and self._suits_kernels(q, k, v)
             and k.shape[3] == v.shape[3]
-            and k.shape[2] <= _MAX_DECODING_KEYS
+            and k.shape[2] <= _core._MAX_DECODING_KEYS
             and not self.is_causal
             and (mask is None or mask.dtype == bool)
         ):

@@ -137,7 +137,18 @@ def test_a_chain_is_one_kernel(device):
 
 
 def test_the_names_are_public_in_the_module_only():
-    names = ["erf", "erfc", "erfinv", "expit", "gammaln", "logit", "ndtr", "ndtri", "xlogy"]
+    names = [
+        "erf",
+        "erfc",
+        "erfinv",
+        "expit",
+        "gamma",
+        "gammaln",
+        "logit",
+        "ndtr",
+        "ndtri",
+        "xlogy",
+    ]
     assert [name for name in dir(tc.special) if name[0] != "_"] == tc.special.__all__ == names
     for name in names:
         function = getattr(tc.special, name)

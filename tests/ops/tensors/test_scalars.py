@@ -105,6 +105,19 @@ def test_a_scalar_hashes_as_its_number(device, value):
         hash(x[0, ...])
 
 
+def test_a_traced_scalar_has_no_hash_by_which_a_set_could_merge_variables(device):
+    with pytest.raises(RuntimeError, match="hash has no gradient rule"):
+        tc.grad(lambda x: sum({x[0], x[1]}))(tc.ones(2, device=device))
+
+
+@pytest.mark.parametrize(("subscripts", "shape"), [("ii", (1, 1)), ("i->", (1,)), ("->", ())])
+def test_a_scalar_from_einsum_is_no_view_of_its_operand(device, subscripts, shape):
+    x = tc.full(shape, 2.0, device=device)
+    total = tc.einsum(subscripts, x)
+    x *= 5
+    assert total.item() == 2
+
+
 def test_a_nan_keeps_its_hash(device):
     nan = tc.array([np.nan], device=device)[0]
     table, clutter = {nan: 1}, [float(i) for i in range(100)]

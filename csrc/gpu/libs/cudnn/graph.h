@@ -4,7 +4,7 @@
 
 #include <cudnn.h>
 
-#include "core/layer.h"
+#include "core/backend/layer.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,15 +1,15 @@
-// Convolution and attention, through cuDNN. The host's lock guards the plans.
+// Convolution and attention, through cuDNN.
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "core/hash.h"
-#include "core/host.h"
-#include "core/network.h"
-#include "gpu/entries.h"
-#include "gpu/jit/nvrtc.h"
+#include "core/backend/host.h"
+#include "core/libraries/layers.h"
 #include "gpu/libs/cudnn/graph.h"
+#include "gpu/libs/entries.h"
 #include "gpu/libs/library.h"
-#include "gpu/scratch.h"
+#include "gpu/libs/nvrtc.h"
+#include "gpu/libs/plan_cache.h"
+#include "gpu/runtime/scratch.h"
 
 struct tc_cudnn_api tc_cudnn;
 
@@ -24,24 +24,18 @@ tc_library tc_cudnn_library = {"cudnn", CUDNN_MAJOR,
                                .is_exclusive = true};
 #undef SYMBOL
 
-enum { MAX_PLANS = 512 };
-
 typedef struct {
-    uint64_t hash;
+    tc_plan base;
     tc_layer_form form;
     tc_cudnn_graph *graph; // NULL remembers that there is no engine
     tc_cudnn_reason why_not;
     int64_t workspace_bytes;
-    tc_device *device;
-    atomic_int holders; // the cache, calls, and graphs
 } plan;
 
-struct tc_cudnn_cache {
-    // A handle serves one thread at a time, and planning goes on while other threads run.
+// A handle serves one thread at a time, and planning goes on while other threads run.
+struct tc_cudnn_handles {
     cudnnHandle_t runner, planner;
     pthread_mutex_t planning;
-    int count;
-    plan *plans[MAX_PLANS]; // the last one used comes first
 };
 
 static tc_status check(cudnnStatus_t result) {
@@ -74,76 +68,33 @@ static tc_status build(cudnnHandle_t handle, plan *p) {
     return p->graph ? TC_OK : TC_ERROR_CUDA;
 }
 
-static tc_status make_plan(struct tc_cudnn_cache *cache, plan *p) {
+static tc_status make_plan(tc_plan *base) {
+    struct tc_cudnn_handles *handles = base->gpu->cudnn;
+    tc_device *device = &base->gpu->device;
     void *host = tc_host.suspend();
     // cuDNN asks for NVRTC by name too. Without it there are only fewer engines.
     tc_status ignored = tc_nvrtc_load();
     (void)ignored;
-    pthread_mutex_lock(&cache->planning);
-    tc_status status = need_handle(p->device, &cache->planner);
-    if (status == TC_OK) (void)TC_WITH_ROOM(p->device, build(cache->planner, p));
-    pthread_mutex_unlock(&cache->planning);
+    pthread_mutex_lock(&handles->planning);
+    tc_status status = need_handle(device, &handles->planner);
+    if (status == TC_OK) (void)TC_WITH_ROOM(device, build(handles->planner, (plan *)base));
+    pthread_mutex_unlock(&handles->planning);
     tc_host.resume(host);
     return status;
 }
 
-static void destroy(void *argument) {
-    plan *p = argument;
-    if (p->graph && tc_gpu_begin_visit(tc_gpu_of(p->device))) {
-        // It owns the code of kernels that may be running.
-        if (tc_gpu_finish_own_work(tc_gpu_of(p->device))) tc_cudnn_graph_free(p->graph);
-        tc_gpu_end_visit();
-    }
-    free(p);
+static void destroy_plan(tc_plan *base) {
+    if (((plan *)base)->graph) tc_cudnn_graph_free(((plan *)base)->graph);
 }
 
-static void release(void *argument) {
-    plan *p = argument;
-    if (--p->holders == 0) tc_outside_capture(p->device, destroy, p);
-}
+static const tc_plan_kind plans = {512, sizeof(plan), sizeof(tc_layer_form), make_plan,
+                                   destroy_plan};
 
-static bool is_for(const plan *p, uint64_t hash, const void *form) {
-    return p->hash == hash && memcmp((const void *)&p->form, form, sizeof p->form) == 0;
-}
-
-// Gives a reference.
-static tc_status find_plan(tc_gpu *gpu, const tc_layer_form *form, plan **out) {
-    struct tc_cudnn_cache *cache = gpu->cudnn;
-    uint64_t hash = tc_hash(form, sizeof *form, 0);
-    int at = 0;
-    while (at < cache->count && !is_for(cache->plans[at], hash, form))
-        at++;
-    plan *found = NULL;
-    if (at < cache->count) {
-        found = cache->plans[at];
-    } else {
-        found = malloc(sizeof *found);
-        if (!found) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
-        *found = (plan){.hash = hash, .form = *form, .device = &gpu->device, .holders = 1};
-        tc_status status = make_plan(cache, found);
-        if (status != TC_OK) {
-            free(found);
-            return status;
-        }
-        if (cache->count == MAX_PLANS) release(cache->plans[--cache->count]);
-        at = cache->count++;
-    }
-    for (; at > 0; at--)
-        cache->plans[at] = cache->plans[at - 1];
-    cache->plans[0] = *out = found;
-    found->holders++;
-    return TC_OK;
-}
-
-static tc_status run(tc_gpu *gpu, plan *p, const tc_layer *work) {
+static tc_status run(tc_gpu *gpu, const plan *p, const tc_layer *work) {
     tc_scratch scratch = {.device = &gpu->device};
     char *workspace = NULL;
     tc_cudnn_reason why_not;
     tc_status status = TC_OK;
-    if (tc_capturing) {
-        p->holders++;
-        TC_TRY(tc_capture_hold(release, p));
-    }
     TC_TRY(need_handle(&gpu->device, &gpu->cudnn->runner));
     if (p->workspace_bytes) TC_TRY(tc_scratch_take(&scratch, p->workspace_bytes, &workspace));
     TC_TRY(check(tc_cudnn.SetStream(gpu->cudnn->runner, tc_gpu_stream(gpu))));
@@ -157,16 +108,17 @@ done:
 
 tc_status tc_cudnn_layer(tc_gpu *gpu, const tc_layer *work, bool *ran) {
     TC_ON_GPU(gpu);
-    plan *p = NULL;
+    tc_plan *found = NULL;
     tc_status status = TC_OK;
     if (!gpu->cudnn) TC_TRY(start(gpu));
-    TC_TRY(find_plan(gpu, &work->form, &p));
+    TC_TRY(tc_plan_find(gpu, &gpu->layer_plans, &plans, &work->form, &found));
+    const plan *p = (plan *)found;
     *ran = p->graph != NULL;
     if (*ran)
         status = run(gpu, p, work);
     else
         tc_error_record("%s", p->why_not.text);
-    release(p);
+    tc_plan_release(found);
 done:
     if (status != TC_OK && status != TC_ERROR_HOST)
         tc_error_record("%s of shapes %s and %s: %s", tc_layer_names[work->form.kind],

@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
-#include "core/dims.h"
-#include "core/dtype.h"
-#include "cuda/plans.cuh"
-#include "gpu/entries.h"
+#include "core/basics/dims.h"
+#include "core/basics/dtype.h"
+#include "cuda/prebuilt/utility/utility.h"
+#include "cuda/skeletons/plans.cuh"
+#include "gpu/libs/entries.h"
 
 tc_status tc_cusolver_check(cusolverStatus_t result) {
     if (result == CUSOLVER_STATUS_SUCCESS) return TC_OK;
@@ -31,8 +32,8 @@ tc_status tc_call_reserve_elements(tc_call *call, int count) {
     return tc_call_reserve(call);
 }
 
-tc_status tc_call_addresses(tc_call *call, const tc_stack *stack, float ***out) {
-    int64_t count = call->batch, first = (int64_t)stack->data, step = stack->nbytes;
+tc_status tc_call_addresses(tc_call *call, const tc_matrix_batch *matrices, float ***out) {
+    int64_t count = call->batch, first = (int64_t)matrices->data, step = matrices->nbytes;
     char *addresses = NULL;
     tc_status status = TC_OK;
     TC_TRY(tc_scratch_take(&call->scratch, count * (int64_t)sizeof(float *), &addresses));

@@ -1,9 +1,9 @@
-// One call of a routine of core/routines.h, on one matrix or on a batch of them.
+// One call of a routine of core/backend/routines.h, on one matrix or on a batch of them.
 #pragma once
 
 #include "gpu/libs/solver/api.h"
-#include "gpu/runtime.h"
-#include "gpu/scratch.h"
+#include "gpu/runtime/gpu.h"
+#include "gpu/runtime/scratch.h"
 
 typedef struct {
     cublasHandle_t blas;
@@ -19,7 +19,7 @@ typedef struct {
     cudaDataType_t type, real_type;
     int variant; // which of api.h's four functions
     int batch;
-    tc_stack operands[TC_MAX_STACKS];
+    tc_matrix_batch operands[TC_MAX_ROUTINE_OPERANDS];
     int *info;
 
     // Freed after the call.
@@ -42,7 +42,7 @@ TC_CHECKED tc_call_reserve(tc_call *call);
 // The same for a function that counts its workspace in elements.
 TC_CHECKED tc_call_reserve_elements(tc_call *call, int count);
 // An array on the device of the address of each matrix.
-TC_CHECKED tc_call_addresses(tc_call *call, const tc_stack *stack, float ***out);
+TC_CHECKED tc_call_addresses(tc_call *call, const tc_matrix_batch *matrices, float ***out);
 
 // Each routine for one matrix, and for several.
 typedef tc_status tc_routine_function(tc_call *call);

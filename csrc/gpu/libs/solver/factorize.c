@@ -2,18 +2,16 @@
 // without the host's lock, under one of their own.
 #include <stdlib.h>
 
-#include "core/dims.h"
-#include "core/dtype.h"
-#include "core/host.h"
-#include "cuda/plans.cuh"
-#include "gpu/entries.h"
+#include "core/backend/host.h"
+#include "core/basics/dims.h"
+#include "core/basics/dtype.h"
+#include "cuda/prebuilt/kernels.h"
+#include "cuda/skeletons/plans.cuh"
+#include "gpu/libs/entries.h"
 #include "gpu/libs/library.h"
 #include "gpu/libs/solver/call.h"
 
 enum { BLAS_WORK_BYTES = 4 << 20 };
-// Batched kernels give each matrix a block, and the others spread one over the whole GPU. So the
-// former win once there is a matrix for every so many rows.
-enum { ROWS_PER_MATRIX = 64 };
 // A dimension of a grid ends at 65,535. cuSOLVER wants half a megabyte for each eigenproblem.
 enum { MAX_BATCH = 1 << 15, MAX_EIGEN_BATCH = 1 << 10 };
 
@@ -83,7 +81,7 @@ static tc_status run_part(tc_gpu *gpu, const tc_factorization *work, tc_routine_
                     .batch = (int)count,
                     .info = work->info + first,
                     .scratch.device = &gpu->device};
-    for (int i = 0; i < TC_MAX_STACKS; i++) {
+    for (int i = 0; i < TC_MAX_ROUTINE_OPERANDS; i++) {
         call.operands[i] = work->operands[i];
         if (call.operands[i].data) call.operands[i].data += first * call.operands[i].nbytes;
     }
@@ -103,10 +101,10 @@ done:
 }
 
 static tc_status run(tc_gpu *gpu, const tc_factorization *work) {
-    const tc_stack *a = &work->operands[0];
+    const tc_matrix_batch *a = &work->operands[0];
     tc_routine_function *function = routines[work->routine].single;
     int64_t step = 1;
-    bool is_ample = work->batch > 1 && a->rows <= ROWS_PER_MATRIX * work->batch;
+    bool is_ample = work->batch > 1 && a->rows <= TC_ROWS_PER_MATRIX * work->batch;
     if (routines[work->routine].batched && (is_ample || !function)) {
         function = routines[work->routine].batched;
         // Some count a whole batch's bytes in 32 bits.
@@ -122,7 +120,7 @@ static tc_status run(tc_gpu *gpu, const tc_factorization *work) {
 }
 
 static tc_status solve_small(tc_gpu *gpu, const tc_factorization *work) {
-    tc_stack a = work->operands[0], b = work->operands[1];
+    tc_matrix_batch a = work->operands[0], b = work->operands[1];
     int size = 4, *info = work->info;
     while (size < a.rows)
         size *= 2;

@@ -2,7 +2,7 @@
 #include "gpu/libs/solver/call.h"
 
 tc_status tc_geqrf(tc_call *call) {
-    const tc_stack *a = &call->operands[0], *tau = &call->operands[1];
+    const tc_matrix_batch *a = &call->operands[0], *tau = &call->operands[1];
     tc_status status = TC_OK;
 #define PROBLEM                                                                                    \
     TC_SOLVER(call), a->rows, a->columns, call->type, a->data, a->rows, call->type, tau->data,     \
@@ -29,7 +29,7 @@ done:
 }
 
 tc_status tc_orgqr(tc_call *call) {
-    const tc_stack *a = &call->operands[0], *tau = &call->operands[1];
+    const tc_matrix_batch *a = &call->operands[0], *tau = &call->operands[1];
     int count = 0;
     tc_status status = TC_OK;
 #define PROBLEM                                                                                    \

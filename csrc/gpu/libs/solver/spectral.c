@@ -1,7 +1,7 @@
 // The routines that find eigenvalues and singular values.
 #include "gpu/libs/solver/call.h"
 
-static cusolverEigMode_t mode_for(const tc_stack *vectors) {
+static cusolverEigMode_t mode_for(const tc_matrix_batch *vectors) {
     return vectors->data ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
 }
 
@@ -32,7 +32,8 @@ done:
 }
 
 tc_status tc_geev(tc_call *call) {
-    const tc_stack *a = &call->operands[0], *values = &call->operands[1], *v = &call->operands[2];
+    const tc_matrix_batch *a = &call->operands[0], *values = &call->operands[1],
+                          *v = &call->operands[2];
     cudaDataType_t complex_type = call->real_type == CUDA_R_32F ? CUDA_C_32F : CUDA_C_64F;
     tc_status status = TC_OK;
 #define PROBLEM                                                                                    \
@@ -52,7 +53,7 @@ done:
         call->type, u->data, a->rows, call->type, call->operands[3].data, a->columns, call->type
 
 tc_status tc_gesvd(tc_call *call) {
-    const tc_stack *a = &call->operands[0], *u = &call->operands[2];
+    const tc_matrix_batch *a = &call->operands[0], *u = &call->operands[2];
     signed char left = !u->data ? 'N' : u->columns == a->rows ? 'A' : 'S';
     signed char right = !u->data ? 'N' : 'A';
     tc_status status = TC_OK;
@@ -66,7 +67,7 @@ done:
 }
 
 tc_status tc_gesvdp(tc_call *call) {
-    const tc_stack *a = &call->operands[0], *u = &call->operands[2];
+    const tc_matrix_batch *a = &call->operands[0], *u = &call->operands[2];
     int is_reduced = u->columns == a->columns;
     double perturbation = 0; // the caller checks the results themselves
     tc_status status = TC_OK;
@@ -80,7 +81,7 @@ done:
 }
 
 tc_status tc_gesvdj_batched(tc_call *call) {
-    const tc_stack *a = &call->operands[0], *u = &call->operands[2], *v = &call->operands[3];
+    const tc_matrix_batch *a = &call->operands[0], *u = &call->operands[2], *v = &call->operands[3];
     int count = 0;
     tc_status status = TC_OK;
 #define PROBLEM                                                                                    \

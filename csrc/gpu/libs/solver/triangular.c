@@ -1,11 +1,12 @@
 // The routines that make triangular factors, and solve with them.
-#include "core/dtype.h"
+#include "core/basics/dtype.h"
+#include "core/basics/scalar_cast.h"
 #include "gpu/libs/solver/call.h"
 
 static const cublasFillMode_t LOWER = CUBLAS_FILL_MODE_LOWER;
 
 tc_status tc_getrf(tc_call *call) {
-    const tc_stack *a = &call->operands[0];
+    const tc_matrix_batch *a = &call->operands[0];
     int *pivots = (int *)call->operands[1].data, count = 0;
     tc_status status = TC_OK;
 #define PROBLEM call->handles.solver, a->rows, a->columns, (float *)a->data, a->rows
@@ -30,7 +31,8 @@ done:
 }
 
 tc_status tc_getrs(tc_call *call) {
-    const tc_stack *a = &call->operands[0], *pivots = &call->operands[1], *b = &call->operands[2];
+    const tc_matrix_batch *a = &call->operands[0], *pivots = &call->operands[1],
+                          *b = &call->operands[2];
     return tc_cusolver_check(tc_cusolver.getrs[call->variant](
         call->handles.solver, CUBLAS_OP_N, a->rows, b->columns, (float *)a->data, a->rows,
         (int *)pivots->data, (float *)b->data, b->rows, call->info));
@@ -53,7 +55,7 @@ done:
 #define FROM_THE_LEFT call->handles.blas, CUBLAS_SIDE_LEFT, LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT
 
 tc_status tc_trsm(tc_call *call) {
-    const tc_stack *a = &call->operands[0], *b = &call->operands[1];
+    const tc_matrix_batch *a = &call->operands[0], *b = &call->operands[1];
     _Alignas(16) tc_scalar one = tc_scalar_cast((tc_scalar){.as_i64 = 1}, TC_I64, call->dtype);
     return tc_cublas_check(tc_cublas.trsm_v2[call->variant](FROM_THE_LEFT, b->rows, b->columns,
                                                             &one.as_f32, (float *)a->data, a->rows,
@@ -75,7 +77,7 @@ done:
 }
 
 tc_status tc_potrf(tc_call *call) {
-    const tc_stack *a = &call->operands[0];
+    const tc_matrix_batch *a = &call->operands[0];
     tc_status status = TC_OK;
 #define PROBLEM TC_SOLVER(call), LOWER, a->rows, call->type, a->data, a->rows, call->type
     TC_TRY(tc_cusolver_check(tc_cusolver.Xpotrf_bufferSize(PROBLEM, TC_WORK_SIZES(call))));

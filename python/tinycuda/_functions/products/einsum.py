@@ -90,6 +90,8 @@ def einsum(
             check_cast("einsum", x.dtype, final, casting)
 
     result = _run(plan, inputs, final)
+    if result.ndim == 0 and len(inputs) == 1:
+        result = result.copy()  # a scalar is no view of its operand
     if out is None and order in "CF" and result.ndim > 0:
         return (
             _core.ascontiguousarray(result)

@@ -1,0 +1,3 @@
+#include "binding/basics/package.h"
+
+PyObject *tcpy_host;

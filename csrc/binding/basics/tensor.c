@@ -1,0 +1,70 @@
+#include "binding/basics/tensor.h"
+
+#include <structmember.h>
+
+#include "binding/basics/arguments.h"
+#include "core/basics/dims.h"
+#include "core/basics/poison.h"
+
+PyTypeObject *tcpy_tensor_type;
+
+// Most results die within a few operators, so their memory is kept for the next ones.
+enum { MAX_SPARES = 128 };
+static tcpy_tensor *spares[MAX_SPARES];
+static int nspares;
+
+PyObject *tcpy_wrap_steal(tc_status status, tc_tensor *result) {
+    if (status != TC_OK) return tcpy_raise(status);
+    tcpy_tensor *object = nspares ? spares[--nspares] : PyObject_Malloc(sizeof *object);
+    if (!object) {
+        tc_tensor_clear(result);
+        return PyErr_NoMemory();
+    }
+    object->weak_references = NULL;
+    object->is_scalar = object->has_lent_buffer = false;
+    // Not by assignment, which would copy the room for all the unused dimensions too.
+    memcpy(&object->tensor, result, offsetof(tc_tensor, shape));
+    tc_dims_copy(object->tensor.shape, result->shape, result->ndim);
+    tc_dims_copy(object->tensor.strides, result->strides, result->ndim);
+    return PyObject_Init(&object->base, tcpy_tensor_type);
+}
+
+static void tensor_dealloc(PyObject *self) {
+    tcpy_tensor *object = (tcpy_tensor *)self;
+    if (object->weak_references) PyObject_ClearWeakRefs(self);
+    if (object->has_lent_buffer) tc_storage_end_export(object->tensor.storage);
+    tc_tensor_clear(&object->tensor);
+    if (TC_RECYCLES_RECORDS && nspares < MAX_SPARES)
+        spares[nspares++] = object;
+    else
+        PyObject_Free(object);
+    Py_DECREF(tcpy_tensor_type);
+}
+
+static PyObject *tensor_new(PyTypeObject *Py_UNUSED(type), PyObject *Py_UNUSED(args),
+                            PyObject *Py_UNUSED(kwargs)) {
+    return PyErr_Format(PyExc_TypeError, "Tensor has no constructor; use asarray, tensor or empty");
+}
+
+bool tcpy_read_out(const char *name, PyObject *object, PyObject **out) {
+    if (object && PyTuple_CheckExact(object) && Py_SIZE(object) == 1)
+        object = PyTuple_GetItem(object, 0);
+    *out = tcpy_is_given(object) ? object : NULL;
+    if (!*out || tcpy_is_tensor(object)) return true;
+    tcpy_wrong_type(name, "a Tensor for out", object);
+    return false;
+}
+
+static PyMemberDef members[] = {
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(tcpy_tensor, weak_references), READONLY, NULL},
+    {0},
+};
+
+const PyType_Slot tcpy_tensor_slots[] = {
+    {Py_tp_doc, "An n-dimensional array on the CPU or a GPU, with NumPy's semantics.\n\n"
+                "Make one with asarray, tensor or a creation function such as zeros."},
+    {Py_tp_new, tensor_new},
+    {Py_tp_dealloc, tensor_dealloc},
+    {Py_tp_members, members},
+    {0},
+};

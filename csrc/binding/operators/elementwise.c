@@ -1,0 +1,248 @@
+#include "binding/operators/elementwise.h"
+
+#include "binding/basics/arguments.h"
+#include "binding/basics/device.h"
+#include "binding/basics/tensor.h"
+#include "binding/operators/binary_function.h"
+#include "binding/values/conversion.h"
+#include "binding/values/operands.h"
+#include "binding/values/scalars.h"
+#include "binding/values/tracing.h"
+#include "core/operators/promote.h"
+
+static PyObject *run(const char *name, tc_op op, const tc_arg *args, PyObject *out) {
+    tc_tensor result;
+    tc_status status =
+        out ? tc_apply_into(op, args, tcpy_tensor_get(out)) : tc_apply(op, args, &result);
+    if (status != TC_OK) return tcpy_raise(tc_rename(status, tc_ops[op].name, name));
+    if (out) return Py_NewRef(out);
+    PyObject *object = tcpy_wrap_steal(status, &result);
+    return op == TC_OP_where ? object : tcpy_mark_scalar(object); // NumPy's `where` is no ufunc
+}
+
+// For operands that need converting, or that say nothing of a device.
+static PyObject *convert_and_run(const char *name, tc_op op, PyObject *const *operands,
+                                 PyObject *out) {
+    int arity = tc_ops[op].arity;
+    tc_device *device = out ? tcpy_device_among(1, &out) : tcpy_device_among(arity, operands);
+    bool has_device = device != NULL;
+
+    tc_arg args[TC_MAX_ARITY];
+    PyObject *owners[TC_MAX_ARITY] = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < arity; i++) {
+        if (tcpy_is_tensor(operands[i]) && tcpy_is_traced_scalar(operands[i])) {
+            owners[i] = tcpy_convert(name, operands[i], TC_DTYPE_NONE, device, TC_COPY_IF_NEEDED);
+            ok = owners[i] != NULL;
+            if (ok) args[i] = tc_arg_tensor(tcpy_tensor_get(owners[i]));
+        } else {
+            ok = tcpy_read_operand(name, operands[i], device, &args[i], &owners[i]);
+        }
+    }
+    PyObject *result = ok ? run(name, op, args, out) : NULL;
+    for (int i = 0; i < arity; i++)
+        Py_XDECREF(owners[i]);
+    if (!result || has_device || tc_tensor_device(tcpy_tensor_get(result)) != tc_cpu) return result;
+
+    PyObject *moved = tcpy_or_default_device(&device)
+                          ? tcpy_convert(name, result, TC_DTYPE_NONE, device, TC_COPY_IF_NEEDED)
+                          : NULL;
+    Py_DECREF(result);
+    return moved;
+}
+
+PyObject *tcpy_apply(const char *name, tc_op op, PyObject *const *operands, PyObject *out) {
+    tc_arg args[TC_MAX_ARITY];
+    bool has_tensor = false;
+    for (int i = 0; i < tc_ops[op].arity; i++) {
+        if (tcpy_is_tensor(operands[i]) && !tcpy_is_traced_scalar(operands[i])) {
+            args[i] = tc_arg_tensor(tcpy_tensor_get(operands[i]));
+            has_tensor = true;
+        } else if (!tcpy_is_scalar(operands[i])) {
+            return convert_and_run(name, op, operands, out);
+        } else if (!tcpy_read_scalar(name, operands[i], &args[i])) {
+            return NULL;
+        }
+    }
+    return has_tensor ? run(name, op, args, out) : convert_and_run(name, op, operands, out);
+}
+
+// What a row of the table needs to be a Python function.
+typedef struct {
+    tc_op op;
+    tcpy_signature signature;
+    PyMethodDef definition;
+    char doc[240];
+} row_function;
+
+static row_function row_functions[TC_OP_COUNT];
+
+// A built-in function has no closure but its `self`. Python names, prints and pickles it as a plain
+// function only if that is a module, so each row gets a module whose state points to it.
+static PyModuleDef row_module = {PyModuleDef_HEAD_INIT, .m_name = "tinycuda._core",
+                                 .m_size = sizeof(void *)};
+
+static PyObject *call_row_function(TCPY_PARAMETERS) {
+    const row_function *row = *(row_function **)PyModule_GetState(self);
+    const char *name = row->signature.name;
+    int arity = row->signature.required;
+    if (nargs == arity && !kwnames) return tcpy_apply(name, row->op, args, NULL);
+    if (row->op == TC_OP_where && nargs == 1 && !kwnames)
+        return PyObject_CallMethod(tcpy_host, "nonzero", "(O)", args[0]);
+
+    PyObject *values[TC_MAX_ARITY + 1] = {0}, *out;
+    if (!tcpy_parse(&row->signature, TCPY_ARGUMENTS, values) ||
+        !tcpy_read_out(name, values[arity], &out))
+        return NULL;
+    return tcpy_apply(name, row->op, values, out);
+}
+
+static void describe_row(tc_op op, row_function *row) {
+    static const struct {
+        const char *text, *names[TC_MAX_ARITY + 1];
+    } parameters[TC_MAX_ARITY + 1] = {
+        [1] = {"x", {"x", "out"}},
+        [2] = {"x1, x2", {"x1", "x2", "out"}},
+        [3] = {"condition, x1, x2", {"condition", "x1", "x2", "out"}},
+    };
+    const tc_op_info *info = &tc_ops[op];
+    row->op = op;
+    row->signature = (tcpy_signature){info->name, info->arity, info->arity, info->arity + 1, {0}};
+    memcpy(row->signature.parameters, parameters[info->arity].names, sizeof parameters->names);
+    snprintf(row->doc, sizeof row->doc, "%s($module, %s, /, out=None)\n--\n\n%s", info->name,
+             parameters[info->arity].text, info->doc);
+    row->definition = (PyMethodDef)TCPY_DEFINITION(info->name, call_row_function, row->doc);
+}
+
+static bool add_row_function(PyObject *names, const char *public_module, row_function *row) {
+    PyObject *closure = PyModule_Create(&row_module);
+    if (!closure) return false;
+    *(row_function **)PyModule_GetState(closure) = row;
+    PyObject *module_name = PyUnicode_FromString(public_module);
+    PyObject *function =
+        module_name ? PyCFunction_NewEx(&row->definition, closure, module_name) : NULL;
+    if (function && tc_ops[row->op].arity == 2) {
+        PyObject *general = function;
+        function = tcpy_binary_function_new(row->op, general);
+        Py_DECREF(general);
+    }
+    bool ok = function && PyDict_SetItemString(names, row->signature.name, function) == 0;
+    Py_XDECREF(function);
+    Py_XDECREF(module_name);
+    Py_DECREF(closure);
+    return ok;
+}
+
+// The package exports the module's public names, so tinycuda.special's wait in a dict, `_special`.
+bool tcpy_add_operators(PyObject *module) {
+    PyObject *table = PyTuple_New(TC_OP_COUNT);
+    PyObject *special = table ? PyDict_New() : NULL;
+    bool ok = special != NULL;
+    for (tc_op op = 0; ok && op < TC_OP_COUNT; op++) {
+        describe_row(op, &row_functions[op]);
+        PyObject *entry = Py_BuildValue("si", tc_ops[op].name, tc_ops[op].arity);
+        ok = entry && PyTuple_SetItem(table, op, entry) == 0;
+        if (ok && tc_ops[op].rule == TC_RULE_SPECIAL)
+            ok = add_row_function(special, "tinycuda.special", &row_functions[op]);
+        else if (ok && !PyObject_HasAttrString(module, tc_ops[op].name))
+            ok = add_row_function(PyModule_GetDict(module), row_module.m_name, &row_functions[op]);
+    }
+    ok = ok && PyModule_AddObjectRef(module, "_operators", table) == 0 &&
+         PyModule_AddObjectRef(module, "_special", special) == 0;
+    Py_XDECREF(special);
+    Py_XDECREF(table);
+    return ok;
+}
+
+// Whether a Python int limits nothing, since it lies past that end (-1 or 1) of an integer dtype.
+static bool is_past_range(PyObject *bound, tc_dtype dtype, int end) {
+    tc_arg arg;
+    return PyLong_CheckExact(bound) && tc_dtype_is(dtype, TC_CLASS_INTEGER) &&
+           tcpy_read_scalar("clip", bound, &arg) && tc_arg_beyond(&arg, dtype) == end;
+}
+
+static bool is_traced_float(PyObject *x) {
+    return tcpy_is_tensor(x) && tcpy_may_be_traced(x) &&
+           tc_dtype_is(tcpy_tensor_get(x)->dtype, TC_KIND_FLOAT);
+}
+
+// For the gradient of clip, which is 1 at the bound. maximum and minimum would give a half.
+static PyObject *clip_with_one_infinite_bound(PyObject *x, PyObject *bound, bool is_min,
+                                              PyObject *out) {
+    PyObject *other = PyFloat_FromDouble(is_min ? INFINITY : -INFINITY);
+    if (!other) return NULL;
+    PyObject *operands[] = {x, is_min ? bound : other, is_min ? other : bound};
+    PyObject *result = tcpy_apply("clip", TC_OP_clip, operands, out);
+    Py_DECREF(other);
+    return result;
+}
+
+static PyObject *clip_tensor(PyObject *x, PyObject *min, PyObject *max, PyObject *out) {
+    tc_dtype dtype = tcpy_tensor_get(x)->dtype;
+    bool has_min = tcpy_is_given(min) && !is_past_range(min, dtype, -1);
+    bool has_max = tcpy_is_given(max) && !is_past_range(max, dtype, 1);
+    if (has_min && has_max) return tcpy_apply("clip", TC_OP_clip, (PyObject *[]){x, min, max}, out);
+    PyObject *bound = has_min ? min : max;
+    if ((has_min || has_max) && (is_traced_float(x) || is_traced_float(bound)))
+        return clip_with_one_infinite_bound(x, bound, has_min, out);
+    if (has_max) return tcpy_apply("clip", TC_OP_minimum, (PyObject *[]){x, max}, out);
+    return tcpy_apply("clip", TC_OP_maximum, (PyObject *[]){x, has_min ? min : x}, out);
+}
+
+static PyObject *clip(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {
+        "clip", 1, 1, 4, {"x", "min", "max", "out", "a_min", "a_max"}};
+    PyObject *values[6] = {NULL}, *out;
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
+        !tcpy_read_out(signature.name, values[3], &out))
+        return NULL;
+    for (int bound = 1, synonym = 4; bound <= 2; bound++, synonym++) {
+        if (values[bound] && values[synonym])
+            return PyErr_Format(PyExc_TypeError, "clip: %s and %s are the same; give only one",
+                                signature.parameters[bound], signature.parameters[synonym]);
+        if (values[synonym]) values[bound] = values[synonym];
+    }
+    for (int i = 1; i < 4; i++)
+        if (!values[i]) values[i] = Py_None;
+    tc_device *device = tcpy_is_tensor(values[0]) ? NULL : tcpy_device_among(4, values);
+    PyObject *x = tcpy_as_tensor(signature.name, values[0], device);
+    PyObject *result = x ? clip_tensor(x, values[1], values[2], out) : NULL;
+    Py_XDECREF(x);
+    return result;
+}
+
+static PyObject *round_to_decimals(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {"round", 1, 1, 3, {"x", "decimals", "out"}};
+    PyObject *values[3] = {0}, *out;
+    int64_t decimals = 0;
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
+        (values[1] && !tcpy_read_integer(signature.name, "decimals", values[1], &decimals)) ||
+        !tcpy_read_out(signature.name, values[2], &out))
+        return NULL;
+    if (decimals == 0) return tcpy_apply(signature.name, TC_OP_round, values, out);
+    PyObject *x = tcpy_as_tensor(signature.name, values[0], NULL);
+    if (!x) return NULL;
+    return PyObject_CallMethod(tcpy_host, "round_to_decimals", "NLO", x, (long long)decimals,
+                               out ? out : Py_None);
+}
+
+static PyObject *conj_method(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {"conj", 1, 1, 1, {"self"}};
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, (PyObject *[1]){0})) return NULL;
+    // Unlike the function, NumPy's method keeps a bool a bool, and a real 0-d array an array.
+    if (!tc_dtype_is(tcpy_tensor_get(self)->dtype, TC_KIND_COMPLEX | TC_KIND_FLOAT8))
+        return tcpy_convert(signature.name, self, TC_DTYPE_NONE, NULL, TC_COPY_ALWAYS);
+    return tcpy_apply(signature.name, TC_OP_conj, &self, NULL);
+}
+
+tcpy_callable tcpy_elementwise_callables[] = {
+    TCPY_FUNCTION_AND_METHOD("clip", clip,
+                             "/, min=None, max=None, out=None, *, a_min=None, a_max=None",
+                             "Limit the values to the range from min to max; None is no limit.\n\n"
+                             "a_min and a_max are NumPy's older names for the two."),
+    TCPY_FUNCTION_AND_METHOD("round", round_to_decimals, "/, decimals=0, out=None",
+                             "Round to a number of decimals; halves go to the even neighbour."),
+    TCPY_METHOD("conj", conj_method, "/", "Complex conjugate."),
+    TCPY_METHOD("conjugate", conj_method, "/", "Complex conjugate."),
+    {{0}, false},
+};

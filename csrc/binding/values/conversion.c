@@ -1,0 +1,250 @@
+// asarray, astype and result_type: from any value to a tensor of some dtype and device.
+#include "binding/values/conversion.h"
+
+#include "binding/basics/arguments.h"
+#include "binding/basics/device.h"
+#include "binding/basics/dtypes.h"
+#include "binding/basics/tensor.h"
+#include "binding/values/ndarray.h"
+#include "binding/values/operands.h"
+#include "binding/values/scalars.h"
+#include "binding/values/tracing.h"
+#include "core/operators/transfer.h"
+
+static tc_status move_and_cast(const tc_tensor *x, tc_dtype dtype, tc_device *device,
+                               tc_tensor *out) {
+    if (device == tc_tensor_device(x)) return tc_cast(x, dtype, out);
+    // Whichever end is a GPU does the cast.
+    tc_status status;
+    tc_tensor between = {0};
+    if (device == tc_cpu) {
+        TC_TRY(tc_as_dtype(x, dtype, &between));
+        TC_TRY(tc_transfer(&between, device, out));
+    } else {
+        TC_TRY(tc_transfer(x, device, &between));
+        TC_TRY(tc_as_dtype(&between, dtype, out));
+    }
+done:
+    tc_tensor_clear(&between);
+    return status;
+}
+
+static PyObject *convert_tensor(const char *name, PyObject *tensor, tc_dtype dtype,
+                                tc_device *device, tc_copy_mode copy) {
+    const tc_tensor *x = tcpy_tensor_get(tensor);
+    if (dtype == TC_DTYPE_NONE) dtype = x->dtype;
+    if (!device) device = tc_tensor_device(x);
+    if (copy != TC_COPY_ALWAYS && dtype == x->dtype && device == tc_tensor_device(x))
+        return Py_NewRef(tensor);
+    if (copy == TC_COPY_NEVER)
+        return PyErr_Format(PyExc_ValueError,
+                            "%s: going from %s on %s to %s on %s needs a copy, but copy=False",
+                            name, tc_dtypes[x->dtype].name, tc_tensor_device(x)->name,
+                            tc_dtypes[dtype].name, device->name);
+    tc_tensor converted;
+    PyObject *result =
+        tc_may_be_traced(x) && device != tc_tensor_device(x)
+            ? PyObject_CallMethod(tcpy_hook, "move", "OsO", tensor, device->name,
+                                  tcpy_descr_get(dtype))
+            : tcpy_wrap_steal(move_and_cast(x, dtype, device, &converted), &converted);
+    return tcpy_derive_steal(tensor, result);
+}
+
+// An array on a GPU stays there, and one on the host goes where a NumPy array would.
+static PyObject *convert_borrowed_steal(const char *name, PyObject *tensor, tc_dtype dtype,
+                                        tc_device *device, tc_copy_mode copy) {
+    bool ok =
+        tc_tensor_device(tcpy_tensor_get(tensor)) != tc_cpu || tcpy_or_default_device(&device);
+    PyObject *result = ok ? convert_tensor(name, tensor, dtype, device, copy) : NULL;
+    Py_DECREF(tensor);
+    return result;
+}
+
+static PyObject *convert_scalar(const char *name, PyObject *scalar, tc_dtype dtype,
+                                tc_device *device) {
+    tc_arg value;
+    if (!tcpy_read_scalar(name, scalar, &value)) return NULL;
+    if (dtype == TC_DTYPE_NONE) dtype = value.strength == TC_WEAK_HUGE ? TC_I64 : value.dtype;
+    tc_tensor x;
+    PyObject *result = tcpy_wrap_steal(tc_tensor_new(device, dtype, 0, (int64_t[]){0}, &x), &x);
+    if (result && !tcpy_assign_arg(name, tcpy_tensor_get(result), &value)) Py_CLEAR(result);
+    return result;
+}
+
+typedef enum { PLAIN, HOLDS_TENSORS, TOO_DEEP, TOO_BIG } nesting;
+
+// `count` is how many like it there are, if the nesting is regular. Lists that repeat one list can
+// stand for more elements than could ever be walked through.
+static nesting inspect_nesting(PyObject *object, int depth, int64_t count) {
+    if (PyFloat_CheckExact(object) || PyLong_CheckExact(object)) return PLAIN;
+    if (tcpy_is_tensor(object)) return HOLDS_TENSORS;
+    if (!tcpy_is_list_or_tuple(object)) return PLAIN;
+    if (depth == TC_MAX_DIMS) return TOO_DEEP;
+    if (__builtin_mul_overflow(count, Py_SIZE(object), &count)) count = INT64_MAX;
+    if (tc_pool_check_possible(tc_cpu->pool, count) != TC_OK) return TOO_BIG;
+    PyObject *(*get)(PyObject *, Py_ssize_t) =
+        PyList_Check(object) ? PyList_GetItem : PyTuple_GetItem;
+    nesting found = PLAIN;
+    for (Py_ssize_t i = 0; i < Py_SIZE(object) && found < TOO_DEEP; i++) {
+        nesting inner = inspect_nesting(get(object, i), depth + 1, count);
+        if (inner != PLAIN) found = inner;
+    }
+    return found;
+}
+
+static PyObject *descr_or_none_get(tc_dtype dtype) {
+    return dtype == TC_DTYPE_NONE ? Py_None : (PyObject *)tcpy_descr_get(dtype);
+}
+
+static PyObject *stack_nested(PyObject *nested, tc_dtype dtype, tc_device *device) {
+    PyObject *descr = descr_or_none_get(dtype);
+    if (!descr) return NULL;
+    return PyObject_CallMethod(tcpy_host, "stack_nested", "OON", nested, descr,
+                               device ? tcpy_device_new(device) : Py_NewRef(Py_None));
+}
+
+// An array of a dtype that tensors can hold is left for the core to cast.
+static PyObject *to_ndarray(PyObject *object, tc_dtype dtype, tc_copy_mode copy) {
+    if (PyArray_Check(object)) {
+        tc_dtype own;
+        if (!tcpy_find_dtype(PyArray_DESCR((PyArrayObject *)object), &own)) return NULL;
+        if (own != TC_DTYPE_NONE) return Py_NewRef(object);
+    }
+    PyObject *descr = descr_or_none_get(dtype);
+    if (!descr) return NULL;
+    return PyObject_CallMethod(tcpy_host, "to_ndarray", "OOO", object, descr,
+                               copy == TC_COPY_NEVER ? Py_False : Py_None);
+}
+
+PyObject *tcpy_convert(const char *name, PyObject *object, tc_dtype dtype, tc_device *device,
+                       tc_copy_mode copy) {
+    if (tcpy_is_tensor(object)) return convert_tensor(name, object, dtype, device, copy);
+
+    PyObject *borrowed = tcpy_borrow(name, object, copy);
+    if (borrowed != Py_None)
+        return borrowed ? convert_borrowed_steal(name, borrowed, dtype, device, copy) : NULL;
+    Py_DECREF(borrowed);
+
+    bool is_scalar = tcpy_is_scalar(object);
+    if (is_scalar || tcpy_is_list_or_tuple(object) || PyRange_Check(object)) {
+        if (copy == TC_COPY_NEVER)
+            return PyErr_Format(PyExc_ValueError,
+                                "%s: numbers and sequences need a copy, but copy=False", name);
+        // Work on memory that is shared with NumPy cannot be deferred, so share none needlessly.
+        copy = TC_COPY_ALWAYS;
+    }
+    switch (inspect_nesting(object, 0, 1)) {
+    case HOLDS_TENSORS: return stack_nested(object, dtype, device);
+    case TOO_DEEP:
+        return PyErr_Format(PyExc_ValueError,
+                            "%s: the sequence is nested too deeply; a tensor has at most %d "
+                            "dimensions",
+                            name, TC_MAX_DIMS);
+    case TOO_BIG:
+        tc_error_record("%s: the sequence holds more elements than the host has bytes", name);
+        tcpy_raise(TC_ERROR_MEMORY);
+        return NULL;
+    case PLAIN: break;
+    }
+    if (!tcpy_or_default_device(&device)) return NULL;
+    if (is_scalar && !PyArray_IsScalar(object, Generic))
+        return convert_scalar(name, object, dtype, device);
+
+    PyObject *array = to_ndarray(object, dtype, copy);
+    PyObject *shared = array ? tcpy_tensor_from_ndarray(name, (PyArrayObject *)array, copy) : NULL;
+    PyObject *result = shared ? convert_tensor(name, shared, dtype, device, copy) : NULL;
+    Py_XDECREF(shared);
+    Py_XDECREF(array);
+    return result;
+}
+
+static PyObject *read_and_convert(const char *name, PyObject *object, PyObject *dtype_object,
+                                  PyObject *device_object, tc_copy_mode copy) {
+    tc_dtype dtype = TC_DTYPE_NONE;
+    tc_device *device = NULL;
+    if (!tcpy_read_dtype(name, dtype_object, &dtype) ||
+        !tcpy_read_device(name, device_object, &device))
+        return NULL;
+    return tcpy_convert(name, object, dtype, device, copy);
+}
+
+static PyObject *construct(const char *name, tc_copy_mode copy, TCPY_PARAMETERS) {
+    const tcpy_signature signature = {name, 1, 1, 2, {"obj", "dtype", "device", "copy"}};
+    PyObject *values[4] = {0};
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
+        !tcpy_read_copy_mode(name, values[3], &copy))
+        return NULL;
+    PyObject *result = read_and_convert(name, values[0], values[1], values[2], copy);
+    return tcpy_as_array_steal(result, result == values[0] && copy != TC_COPY_NEVER);
+}
+
+static PyObject *asarray(TCPY_PARAMETERS) {
+    return construct("asarray", TC_COPY_IF_NEEDED, TCPY_ARGUMENTS);
+}
+
+static PyObject *array(TCPY_PARAMETERS) {
+    return construct("array", TC_COPY_ALWAYS, TCPY_ARGUMENTS);
+}
+
+static PyObject *tensor(TCPY_PARAMETERS) {
+    return construct("tensor", TC_COPY_ALWAYS, TCPY_ARGUMENTS);
+}
+
+static PyObject *astype(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {"astype", 2, 1, 2, {"x", "dtype", "copy", "device"}};
+    PyObject *values[4] = {0};
+    bool copy = true;
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) || !tcpy_read_flag(values[2], &copy))
+        return NULL;
+    PyObject *x = tcpy_as_tensor(signature.name, values[0], NULL);
+    if (!x) return NULL;
+    // To NumPy, None means float64.
+    PyObject *dtype = values[1] == Py_None ? (PyObject *)&PyFloat_Type : values[1];
+    PyObject *result = read_and_convert(signature.name, x, dtype, values[3],
+                                        copy ? TC_COPY_ALWAYS : TC_COPY_IF_NEEDED);
+    Py_DECREF(x);
+    return result;
+}
+
+static bool read_promotable(const char *name, PyObject *object, tc_arg *out) {
+    if (tcpy_is_scalar(object)) return tcpy_read_scalar(name, object, out);
+    *out = (tc_arg){.strength = TC_TYPED, .dtype = TC_F64};
+    if (PyArray_Check(object))
+        return tcpy_require_dtype(name, PyArray_DESCR((PyArrayObject *)object), &out->dtype);
+    if (!tcpy_is_tensor(object)) return tcpy_read_dtype(name, object, &out->dtype);
+    out->dtype = tcpy_tensor_get(object)->dtype;
+    return true;
+}
+
+static PyObject *result_type(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {.name = "result_type"};
+    if (kwnames && !tcpy_parse(&signature, self, args + nargs, 0, kwnames, NULL)) return NULL;
+    if (nargs == 0)
+        return PyErr_Format(PyExc_ValueError, "result_type: give at least one tensor or dtype");
+    tc_arg *types = PyMem_New(tc_arg, nargs);
+    if (!types) return PyErr_NoMemory();
+    bool ok = true;
+    for (Py_ssize_t i = 0; ok && i < nargs; i++)
+        ok = read_promotable(signature.name, args[i], &types[i]);
+    tc_dtype dtype = ok ? tc_args_promote((int)nargs, types) : TC_DTYPE_NONE;
+    PyMem_Free(types);
+    if (!ok || !tcpy_ok(tc_dtype_check_common(signature.name, dtype))) return NULL;
+    return Py_XNewRef((PyObject *)tcpy_descr_get(dtype));
+}
+
+tcpy_callable tcpy_conversion_callables[] = {
+    TCPY_FUNCTION("asarray", asarray, "obj, /, dtype=None, *, device=None, copy=None",
+                  "Convert to a tensor, sharing memory where that is possible.\n\n"
+                  "A tensor, or another library's array on a GPU, stays on its device, and\n"
+                  "anything else goes to the default device, unless `device` is given. With\n"
+                  "copy=False, needing a copy is a ValueError."),
+    TCPY_FUNCTION("array", array, "obj, /, dtype=None, *, device=None, copy=True",
+                  "Copy into a new tensor: asarray with copy=True."),
+    TCPY_FUNCTION("tensor", tensor, "obj, /, dtype=None, *, device=None, copy=True",
+                  "Copy into a new tensor: asarray with copy=True."),
+    TCPY_FUNCTION_AND_METHOD("astype", astype, "/, dtype, *, copy=True, device=None",
+                             "Cast to `dtype`. With copy=False, copy only if something changes."),
+    TCPY_FUNCTION("result_type", result_type, "/, *arrays_and_dtypes",
+                  "The dtype that these tensors, dtypes and scalars promote to."),
+    {{0}, false},
+};

@@ -1,0 +1,98 @@
+#include "binding/values/subscript.h"
+
+#include "binding/basics/arguments.h"
+#include "binding/values/conversion.h"
+#include "binding/values/operands.h"
+#include "binding/values/scalars.h"
+
+static bool refuse_entry(PyObject *object) {
+    PyObject *type_name = PyType_GetName(Py_TYPE(object));
+    if (!type_name) return false;
+    PyErr_Format(PyExc_IndexError,
+                 "only integers, slices, the ellipsis, None and arrays of integers or bools are "
+                 "valid indices, not this %U",
+                 type_name);
+    Py_DECREF(type_name);
+    return false;
+}
+
+// One on the GPU that it indexes stays there, so that nobody waits for its value.
+static bool is_plain_integer(const tc_tensor *x, PyObject *array) {
+    if (!tcpy_is_tensor(array))
+        return PyArray_NDIM((PyArrayObject *)array) == 0 &&
+               PyArray_ISINTEGER((PyArrayObject *)array);
+    const tc_tensor *index = tcpy_tensor_get(array);
+    return index->ndim == 0 && tc_dtype_is(index->dtype, TC_CLASS_INTEGER) &&
+           (tc_tensor_device(index) == tc_cpu || tc_tensor_device(index) != tc_tensor_device(x));
+}
+
+static PyObject *as_index_array(PyObject *object) {
+    PyObject *array = tcpy_convert("indexing", object, TC_DTYPE_NONE,
+                                   tcpy_is_tensor(object) ? NULL : tc_cpu, TC_COPY_IF_NEEDED);
+    if (!array &&
+        (PyErr_ExceptionMatches(PyExc_TypeError) || PyErr_ExceptionMatches(PyExc_OverflowError))) {
+        PyErr_Clear();
+        refuse_entry(object);
+    }
+    if (!array || tcpy_is_tensor(object) || PyArray_Check(object) ||
+        tc_tensor_numel(tcpy_tensor_get(array)) > 0)
+        return array;
+    // An empty list has no dtype of its own.
+    PyObject *integers = tcpy_convert("indexing", array, TC_I64, NULL, TC_COPY_IF_NEEDED);
+    Py_DECREF(array);
+    return integers;
+}
+
+static bool add_array(tcpy_subscript *key, PyObject *object) {
+    PyObject *array = as_index_array(object);
+    if (!array) return false;
+    key->owners[key->narrays++] = array;
+    key->arrays[key->count - 1] = tcpy_tensor_get(array);
+    return true;
+}
+
+static bool add_entry(tcpy_subscript *key, const tc_tensor *x, PyObject *object) {
+    key->arrays[key->count] = NULL;
+    tc_index *entry = &key->entries[key->count++];
+    if (PySlice_Check(object)) {
+        entry->kind = TC_INDEX_SLICE;
+        return PySlice_Unpack(object, &entry->start, &entry->stop, &entry->step) == 0;
+    }
+    if (object == Py_None || object == Py_Ellipsis) {
+        *entry = (tc_index){.kind = object == Py_None ? TC_INDEX_NEW_AXIS : TC_INDEX_ELLIPSIS};
+        return true;
+    }
+    if (!PyLong_CheckExact(object)) {
+        bool is_array = tcpy_is_tensor(object) || PyArray_Check(object);
+        if (is_array ? !is_plain_integer(x, object)
+                     : PyBool_Check(object) || PyArray_IsScalar(object, Bool) ||
+                           tcpy_is_list_or_tuple(object) || PyRange_Check(object))
+            return add_array(key, object);
+        if (!PyIndex_Check(object)) return refuse_entry(object);
+        key->copies |= is_array && !tcpy_is_scalar_tensor(object);
+    }
+    key->nintegers++;
+    *entry = (tc_index){TC_INDEX_INTEGER, PyNumber_AsSsize_t(object, PyExc_IndexError), 0, 0};
+    return entry->start != -1 || !PyErr_Occurred();
+}
+
+bool tcpy_subscript_init(tcpy_subscript *key, const tc_tensor *x, PyObject *object) {
+    key->count = key->nintegers = key->narrays = 0;
+    key->copies = false;
+    if (!PyTuple_Check(object)) return add_entry(key, x, object);
+    if (Py_SIZE(object) > TCPY_MAX_ENTRIES)
+        return tcpy_fail(PyExc_IndexError,
+                         "too many indices: %zd, where a tensor has at most %d axes",
+                         Py_SIZE(object), TC_MAX_DIMS);
+    for (Py_ssize_t i = 0; i < Py_SIZE(object); i++) {
+        if (add_entry(key, x, PyTuple_GetItem(object, i))) continue;
+        tcpy_subscript_clear(key);
+        return false;
+    }
+    return true;
+}
+
+void tcpy_subscript_clear(tcpy_subscript *key) {
+    while (key->narrays > 0)
+        Py_DECREF(key->owners[--key->narrays]);
+}

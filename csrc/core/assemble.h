@@ -1,9 +1,0 @@
-// New tensors built from parts or from nothing.
-#pragma once
-
-#include "core/tensor.h"
-
-// 0, 1, ..., count - 1 as int64.
-TC_CHECKED tc_iota(tc_device *device, int64_t count, tc_tensor *out);
-
-TC_CHECKED tc_concat(int64_t count, const tc_tensor *const *parts, int64_t axis, tc_tensor *out);

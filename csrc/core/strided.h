@@ -1,9 +1,0 @@
-// Views with strides of the caller's choosing, such as diagonals and sliding windows.
-#pragma once
-
-#include "core/tensor.h"
-
-// A view that starts at x's first element. Refuses one that would reach beyond the bytes that x
-// spans. A `writable` one must not hold any element twice, which is the caller's to ensure.
-TC_CHECKED tc_view_strided(const tc_tensor *x, int ndim, const int64_t *shape,
-                           const int64_t *byte_strides, bool writable, tc_tensor *out);

@@ -1,9 +1,0 @@
-#include "cuda/dtypes/common.h"
-
-#define S bf16
-#define TC_KIND FLOAT
-#define REAL bf16
-#define TOTAL f32
-#define SUM bf16
-#define KEY f32
-#include "cuda/dtypes/instantiate.inc"

@@ -1,7 +1,0 @@
-// What each dtype's file includes before it defines the macros of instantiate.inc.
-#pragma once
-
-#include <type_traits>
-
-#include "cuda/kernels.h"
-#include "cuda/softmax.cuh"

@@ -1,9 +1,0 @@
-#include "cuda/dtypes/common.h"
-
-#define S f16
-#define TC_KIND FLOAT
-#define REAL f16
-#define TOTAL f32
-#define SUM f16
-#define KEY f32
-#include "cuda/dtypes/instantiate.inc"

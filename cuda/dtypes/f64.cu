@@ -1,9 +1,0 @@
-#include "cuda/dtypes/common.h"
-
-#define S f64
-#define TC_KIND FLOAT
-#define REAL f64
-#define TOTAL f64
-#define SUM f64
-#define KEY f64
-#include "cuda/dtypes/instantiate.inc"

@@ -1,0 +1,29 @@
+// The kernels of running sums, products and extremes, as the host finds them.
+//
+// An axis is cut into chunks. If there are several, a first launch writes only each one's total;
+// the host scans those in the same way, and a second launch starts each chunk from them. Nothing
+// depends on timing, so the order of accumulation is fixed.
+#pragma once
+
+#include "ops/table.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { TC_SCAN_TILE_BYTES = 16 * 1024 };
+
+typedef struct {
+    const char *values; // [outer][length][inner]
+    char *results;      // the same, or NULL to write the totals
+    char *totals;       // [outer][chunks][inner]
+    int64_t outer, length, inner, chunk, chunks;
+} tc_scan_plan;
+
+// For inner == 1, a block takes one tile: a chunk, or as many whole rows as fit. Otherwise a thread
+// takes one column of a chunk.
+const void *tc_scan_kernel_for(tc_op op, tc_dtype dtype, bool along_rows);
+
+#ifdef __cplusplus
+}
+#endif
