@@ -96,6 +96,7 @@ static int module_exec(PyObject *module) {
               PyModule_AddObjectRef(module, "CudaError", tcpy_cuda_error) == 0 &&
               PyModule_AddObjectRef(module, "CompileError", tcpy_compile_error) == 0 &&
               PyModule_AddObjectRef(module, "OutOfMemoryError", tcpy_out_of_memory_error) == 0 &&
+              PyModule_AddObjectRef(module, "NotSupportedError", tcpy_not_supported_error) == 0 &&
               tcpy_add_constants(module) && add_callables(module) && tcpy_add_operators(module) &&
               tcpy_pair_ufuncs(module);
     return ok ? 0 : -1;

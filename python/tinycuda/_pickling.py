@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._common.methods import add_methods
 from tinycuda._core import Device, Tensor
 from tinycuda._runtime.host_memory import making_room
 
@@ -90,4 +91,4 @@ def _copy(x: Tensor, memo: object = None) -> Tensor:
     return x.copy("K")
 
 
-METHODS: dict[str, Any] = {"__reduce_ex__": _reduce, "__copy__": _copy, "__deepcopy__": _copy}
+add_methods(__reduce_ex__=_reduce, __copy__=_copy, __deepcopy__=_copy)

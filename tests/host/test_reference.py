@@ -5,6 +5,7 @@ import inspect
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tinycuda as tc
@@ -34,11 +35,12 @@ def members(title):
 
 
 def our_members(title):
-    """Without the constants, and the dtypes that other libraries define."""
+    """Without the constants, and the objects that other libraries define."""
     return {
         name: member
         for name, member in members(title).items()
         if not isinstance(member, float | None)
+        and member is not getattr(np, name, None)
         and not (inspect.isclass(member) and not member.__module__.startswith("tinycuda"))
     }
 

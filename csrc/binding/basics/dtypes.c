@@ -49,7 +49,7 @@ bool tcpy_require_dtype(const char *name, PyArray_Descr *descr, tc_dtype *out) {
     if (!tcpy_find_dtype(descr, out)) return false;
     if (*out != TC_DTYPE_NONE) return true;
     return tcpy_fail(
-        PyExc_TypeError,
+        tcpy_not_supported_error,
         "%s: a tensor cannot hold dtype %S; convert to bool, an integer type, "
         "float8_e4m3fn, float8_e5m2, bfloat16, float16, float32, float64, complex64 or complex128",
         name, descr);
@@ -80,8 +80,8 @@ bool tcpy_require_native(const char *name, PyObject *dtype) {
     PyArray_Descr *descr;
     if (!PyArray_DescrConverter(dtype, &descr)) return false;
     bool ok = PyArray_ISNBO(descr->byteorder) ||
-              tcpy_fail(PyExc_TypeError, "%s: a tensor cannot hold the byte-swapped dtype %S", name,
-                        descr);
+              tcpy_fail(tcpy_not_supported_error,
+                        "%s: a tensor cannot hold the byte-swapped dtype %S", name, descr);
     Py_DECREF(descr);
     return ok;
 }

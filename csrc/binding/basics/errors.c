@@ -2,7 +2,8 @@
 
 #include "binding/basics/callables.h"
 
-PyObject *tcpy_cuda_error, *tcpy_compile_error, *tcpy_out_of_memory_error;
+PyObject *tcpy_cuda_error, *tcpy_compile_error, *tcpy_out_of_memory_error,
+    *tcpy_not_supported_error;
 static PyObject *axis_error;
 
 bool tcpy_errors_init(void) {
@@ -20,6 +21,11 @@ bool tcpy_errors_init(void) {
         "tinycuda.CompileError", "A kernel does not compile. The message shows the line.",
         PyExc_RuntimeError, NULL);
     if (!tcpy_compile_error) return false;
+    tcpy_not_supported_error = PyErr_NewExceptionWithDoc(
+        "tinycuda.NotSupportedError",
+        "NumPy can do this and tinycuda cannot, as for an array of strings.", PyExc_TypeError,
+        NULL);
+    if (!tcpy_not_supported_error) return false;
     tcpy_out_of_memory_error = PyErr_NewExceptionWithDoc(
         "tinycuda.OutOfMemoryError", "A device has no room. Free some tensors and go on.",
         PyExc_MemoryError, NULL);

@@ -4,7 +4,8 @@
 #include "binding/basics/python.h"
 #include "core/basics/status.h"
 
-extern PyObject *tcpy_cuda_error, *tcpy_compile_error, *tcpy_out_of_memory_error;
+extern PyObject *tcpy_cuda_error, *tcpy_compile_error, *tcpy_out_of_memory_error,
+    *tcpy_not_supported_error;
 
 // Raises the recorded message as the exception that `status` stands for, and returns NULL.
 __attribute__((cold)) PyObject *tcpy_raise(tc_status status);

@@ -122,7 +122,8 @@ def require(condition: Tensor, error: Exception) -> None:
 
 def check_out(name: str, out: object) -> None:
     if out is not None and not isinstance(out, Tensor):
-        raise TypeError(f"{name}: out must be a tensor, not {type(out).__name__}")
+        error = _core.NotSupportedError if isinstance(out, np.ndarray) else TypeError
+        raise error(f"{name}: out must be a tensor, not {type(out).__name__}")
 
 
 def deliver(name: str, result: Tensor, out: Tensor | None, casting: str = "same_kind") -> Tensor:

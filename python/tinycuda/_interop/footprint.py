@@ -1,8 +1,8 @@
 """What `sys.getsizeof` says of a tensor. Dask decides by it what to spill and what to move."""
 
 import math
-from typing import Any
 
+from tinycuda._common.methods import add_methods
 from tinycuda._core import Tensor
 
 
@@ -13,4 +13,4 @@ def _sizeof(x: Tensor) -> int:
     return object.__sizeof__(x) + distinct * x.itemsize
 
 
-METHODS: dict[str, Any] = {"__sizeof__": _sizeof}
+add_methods(__sizeof__=_sizeof)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import DeviceLike
 from tinycuda._core import Device, Tensor
-from tinycuda._functions.dtypes import isdtype
+from tinycuda._functions.tensor.dtypes import isdtype
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _STANDARD_DTYPES = (
@@ -66,4 +67,4 @@ class __array_namespace_info__:
         return {dtype.name: dtype for dtype in dtypes if kind is None or isdtype(dtype, kind)}
 
 
-METHODS = {"__array_namespace__": array_namespace}
+add_methods(__array_namespace__=array_namespace)

@@ -9,6 +9,7 @@ import numpy as np
 
 import tinycuda
 from tinycuda import _core
+from tinycuda._common.methods import add_methods
 from tinycuda._core import Tensor
 from tinycuda._interop.numpy_fallback import call_in_numpy, refuse_gpu
 
@@ -213,8 +214,8 @@ def _array_function(
     return out if isinstance(out, Tensor) else result
 
 
-METHODS: dict[str, Any] = {
-    "__array_function__": _array_function,
+add_methods(
+    __array_function__=_array_function,
     # Dask picks the library for a product by this. It is above NumPy's, and below any wrapper's.
-    "__array_priority__": 1.0,
-}
+    __array_priority__=1.0,
+)

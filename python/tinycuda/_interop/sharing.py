@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tinycuda import _core
+from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import DeviceLike
 from tinycuda._core import Tensor
 
@@ -103,4 +104,4 @@ def borrow(name: str, x: Any, may_copy: bool) -> Tensor | None:
         raise
 
 
-METHODS: dict[str, Any] = {"__cuda_array_interface__": property(_core._describe_cuda_array)}
+add_methods(__cuda_array_interface__=property(_core._describe_cuda_array))

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple, Self
 
 from tinycuda import _core
-from tinycuda._interop.replacing import replacing
+from tinycuda._functions.files.replacing import replacing
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _WIDEST_NAME = 48

@@ -9,7 +9,7 @@ from tinycuda._common.arguments import read_integers
 from tinycuda._common.composing import cast, widened, working_dtype
 from tinycuda._common.typing import Operand, Shape
 from tinycuda._core import Tensor
-from tinycuda._functions.dtypes import finfo
+from tinycuda._functions.tensor.dtypes import finfo
 from tinycuda._gradients.tracing import primitive
 from tinycuda.nn._operands import check_shape, read_floats
 

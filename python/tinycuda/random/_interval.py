@@ -9,7 +9,7 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._common.composing import require
 from tinycuda._core import Tensor
-from tinycuda._functions.dtypes import finfo
+from tinycuda._functions.tensor.dtypes import finfo
 
 limits_of = functools.cache(finfo)  # finfo takes longer than a small draw
 

@@ -15,6 +15,8 @@ from tinycuda._common.typing import DeviceLike, DTypeLike
 from tinycuda._core import Tensor
 from tinycuda._functions.creation.ranges import _number, arange
 
+__all__ = ["indices", "mgrid", "ogrid"]
+
 
 def _open_grid(lines: list[Tensor]) -> tuple[Tensor, ...]:
     last = len(lines) - 1

@@ -12,6 +12,8 @@ from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Scalar
 from tinycuda._core import Tensor
 from tinycuda._gradients.tracing import is_traced
 
+__all__ = ["arange", "eye", "identity", "linspace", "logspace"]
+
 _MAX_LENGTH = 2**63 - 1
 
 

@@ -7,8 +7,11 @@ from typing import SupportsIndex
 from tinycuda import _core
 from tinycuda._common.arguments import read_integer, read_tensor
 from tinycuda._common.composing import axes_of
+from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
+
+__all__ = ["diag", "diagonal", "trace"]
 
 
 def _diagonal(
@@ -60,4 +63,4 @@ def diag(v: Operand, k: SupportsIndex = 0) -> Tensor:
     return matrix
 
 
-METHODS = {"diagonal": diagonal, "trace": trace}
+add_methods(diagonal=diagonal, trace=trace)

@@ -8,9 +8,21 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._common.arguments import read_axis, read_integer, read_tensor, read_tensors
 from tinycuda._common.composing import MAX_DIMS, deliver
+from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.sorting.ordering import searchsorted
+
+__all__ = [
+    "argwhere",
+    "bincount",
+    "flatnonzero",
+    "nonzero",
+    "put_along_axis",
+    "repeat",
+    "take",
+    "take_along_axis",
+]
 
 
 def _integers(name: str, what: str, values: Operand, device: Any) -> Tensor:
@@ -144,4 +156,4 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: SupportsI
     return counts
 
 
-METHODS = {"nonzero": nonzero, "repeat": repeat, "take": take}
+add_methods(nonzero=nonzero, repeat=repeat, take=take)

@@ -11,6 +11,8 @@ from tinycuda._common.composing import check_computes
 from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
 
+__all__ = ["angle", "count_nonzero", "deg2rad", "diff", "fabs", "rad2deg", "rint"]
+
 
 def _as_float(name: str, x: Operand) -> Tensor:
     """Integers become the smallest float that holds them, as they do in `sin`."""

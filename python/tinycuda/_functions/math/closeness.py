@@ -10,6 +10,8 @@ from tinycuda._common.composing import cast
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 
+__all__ = ["allclose", "array_equal", "isclose"]
+
 
 def _closeness(name: str, values: list[Any], equal_nan: bool) -> Tensor:
     # Python's numbers stay as they are, so that they take the precision of the tensors.

@@ -5,8 +5,11 @@ from typing import SupportsIndex
 from tinycuda import _core
 from tinycuda._common.arguments import read_axis, read_tensor
 from tinycuda._common.composing import deliver
+from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
+
+__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 
 
 def _scan(
@@ -86,4 +89,4 @@ def cumprod(
     return _scan("cumprod", read_tensor("cumprod", a), axis, dtype, out)
 
 
-METHODS = {"cumprod": cumprod, "cumsum": cumsum}
+add_methods(cumprod=cumprod, cumsum=cumsum)

@@ -6,8 +6,11 @@ from typing import SupportsIndex
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_axes, read_axis, read_integer, read_tensors
+from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
+
+__all__ = ["dot", "inner", "outer", "tensordot", "vdot", "vecdot"]
 
 
 def _check_lengths(name: str, a: Tensor, b: Tensor, a_axis: int, b_axis: int) -> None:
@@ -114,4 +117,4 @@ def vdot(a: Operand, b: Operand, /) -> Tensor:
     return _sum_conjugate_products(a.reshape(-1), b.reshape(-1))
 
 
-METHODS = {"dot": dot}
+add_methods(dot=dot)

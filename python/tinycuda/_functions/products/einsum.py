@@ -13,6 +13,8 @@ from tinycuda._common.typing import DTypeLike
 from tinycuda._core import Tensor
 from tinycuda._functions.products.einsum_plan import Entry, Plan, Product, make_plan, spell
 
+__all__ = ["einsum"]
+
 
 def _read_call(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     if len(arguments) < 2:

@@ -20,6 +20,23 @@ from tinycuda._common.arguments import (
 from tinycuda._common.typing import Axes, Operand, Shape
 from tinycuda._core import Tensor
 
+__all__ = [
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "fliplr",
+    "flipud",
+    "meshgrid",
+    "ndim",
+    "roll",
+    "shape",
+    "size",
+    "stack",
+    "tile",
+    "tril",
+    "triu",
+    "unstack",
+]
+
 # Tiling splits each axis in two and needs two more for the rest, out of a tensor's sixteen.
 _AXES_TILED_AT_ONCE = 7
 # Each axis that is rolled doubles the number of blocks to copy.

@@ -15,6 +15,8 @@ from tinycuda._core import Tensor
 from tinycuda._functions.statistics.quantiles import median
 from tinycuda._gradients.tracing import is_traced
 
+__all__ = ["pad"]
+
 _STATISTICS: dict[str, Callable[..., Tensor]] = {
     "maximum": _core.max,
     "minimum": _core.min,

@@ -19,6 +19,17 @@ from tinycuda._common.composing import Casting, cast, check_cast
 from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
 
+__all__ = [
+    "array_split",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "column_stack",
+    "hstack",
+    "split",
+    "vstack",
+]
+
 
 def _as_vector(x: Tensor) -> Tensor:
     return x if x.ndim >= 1 else x[None]

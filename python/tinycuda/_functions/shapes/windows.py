@@ -16,6 +16,8 @@ from tinycuda._common.composing import MAX_DIMS, cast, working_dtype
 from tinycuda._common.typing import Axes, Operand, Shape
 from tinycuda._core import Tensor
 
+__all__ = ["convolve", "correlate", "sliding_window_view"]
+
 _FUSED_TAPS = 32  # up to here, shifted slices fuse into a kernel or two
 _FEW_OUTPUTS = 1024  # below this, most of a matrix product would go unused
 _BLOCK_SIDE = 64  # of the square of taps in one matrix product

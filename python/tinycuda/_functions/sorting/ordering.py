@@ -7,9 +7,12 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_axis, read_tensor, read_tensors
+from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.results import TopK
+
+__all__ = ["argsort", "searchsorted", "sort", "top_k"]
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 
@@ -122,4 +125,4 @@ def searchsorted(
     return _core._search(values, queries, side == "right")
 
 
-METHODS = {"argsort": argsort, "searchsorted": searchsorted, "sort": sort_in_place}
+add_methods(argsort=argsort, searchsorted=searchsorted, sort=sort_in_place)

@@ -12,6 +12,8 @@ from tinycuda._core import Tensor
 from tinycuda._functions.results import UniqueAll, UniqueCounts, UniqueInverse
 from tinycuda._functions.sorting.ordering import order_by, real_keys, searchsorted, sort
 
+__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+
 _FEW_CANDIDATES = 16  # up to which comparing with each beats sorting them
 
 

@@ -14,6 +14,8 @@ from tinycuda._common.typing import Axes, DTypeLike, Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.indexing.diagonals import diagonal
 
+__all__ = ["average", "corrcoef", "cov"]
+
 
 def align_weights(name: str, weights: Tensor, x: Tensor, axis: Axes | None) -> Tensor:
     """Weights for the whole of x or only for the given axes, as a view that broadcasts to x."""

@@ -27,6 +27,8 @@ from tinycuda._functions.statistics.quantiles import percentile
 from tinycuda._gradients.places import Scattered
 from tinycuda._gradients.tracing import primitive
 
+__all__ = ["digitize", "histogram", "interp"]
+
 _MAX_COPIES = 1024
 _ESTIMATORS = ("auto", "fd", "rice", "scott", "sqrt", "sturges")
 

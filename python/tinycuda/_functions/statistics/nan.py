@@ -23,6 +23,8 @@ from tinycuda._common.typing import Axes, DTypeLike, Operand
 from tinycuda._core import Tensor
 from tinycuda._gradients.tracing import flat_at_zero
 
+__all__ = ["nan_to_num", "nanmax", "nanmean", "nanmin", "nanstd", "nansum", "nanvar"]
+
 
 def _read(
     name: str, a: Operand, axis: Axes | None, where: Operand

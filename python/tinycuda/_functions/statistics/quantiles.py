@@ -26,6 +26,8 @@ from tinycuda._functions.math.scans import cumsum
 from tinycuda._functions.sorting.ordering import argsort, searchsorted, sort
 from tinycuda._functions.statistics.averages import align_weights
 
+__all__ = ["median", "percentile", "quantile"]
+
 # Hyndman and Fan's alpha and beta.
 _PLOTTING_POSITIONS = {
     "interpolated_inverted_cdf": (0, 1),

@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from tinycuda._common.methods import add_methods
 from tinycuda._core import Tensor, _alias, concat
+
+__all__: list[str] = []
 
 
 def _edges(x: Tensor, edge: int, first_axis: int = 0) -> Tensor:
@@ -60,4 +63,4 @@ def to_rounded(x: Tensor, ndigits: int | None = None) -> int | Tensor:
     return int(x.round()) if ndigits is None else x.round(ndigits)
 
 
-METHODS = {"__round__": to_rounded, "__repr__": to_repr, "__str__": to_str, "__format__": to_format}
+add_methods(__round__=to_rounded, __repr__=to_repr, __str__=to_str, __format__=to_format)

@@ -10,6 +10,8 @@ from tinycuda._common.typing import DTypeLike
 from tinycuda._core import Tensor
 from tinycuda._functions.results import FloatInfo
 
+__all__ = ["can_cast", "finfo", "iinfo", "isdtype"]
+
 ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
 _KINDS = {

@@ -11,9 +11,11 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.typing import DeviceLike, Operand
-from tinycuda._functions.dtypes import ML_DTYPES
-from tinycuda._interop.replacing import replacing
+from tinycuda._functions.files.replacing import replacing
+from tinycuda._functions.tensor.dtypes import ML_DTYPES
 from tinycuda._runtime.host_memory import making_room
+
+__all__ = ["load", "save"]
 
 _Path: TypeAlias = str | os.PathLike[str]
 

@@ -1,0 +1,1 @@
+"""Tensors as files and as text."""

@@ -1,0 +1,1 @@
+"""The tensor itself: its dtypes, its layout and its memory."""

@@ -1,0 +1,5 @@
+"""The public names of this folder. Each module lists its own."""
+
+# ruff: noqa: F403
+
+from tinycuda._functions.tensor.dtypes import *

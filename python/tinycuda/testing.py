@@ -1,0 +1,49 @@
+"""numpy.testing for tensors on any device. Each assertion reads its tensors on the host."""
+
+import functools as _functools
+from collections.abc import Callable as _Callable
+from typing import Any as _Any
+
+import numpy.testing as _theirs
+
+from tinycuda import _core
+
+
+def _on_host(value: _Any) -> _Any:
+    if isinstance(value, _core.Tensor):
+        return value.numpy()[()] if _core._is_scalar(value) else value.numpy()
+    if isinstance(value, dict):
+        return {key: _on_host(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_on_host, value))
+    return value
+
+
+def _for_tensors(assertion: _Callable[..., _Any]) -> _Callable[..., _Any]:
+    @_functools.wraps(assertion, assigned=("__name__", "__qualname__", "__doc__"))
+    def check(*args: _Any, **kwargs: _Any) -> _Any:
+        __tracebackhide__ = True
+        return assertion(*_on_host(args), **_on_host(kwargs))
+
+    return check
+
+
+assert_allclose = _for_tensors(_theirs.assert_allclose)
+assert_almost_equal = _for_tensors(_theirs.assert_almost_equal)
+assert_approx_equal = _for_tensors(_theirs.assert_approx_equal)
+assert_array_almost_equal = _for_tensors(_theirs.assert_array_almost_equal)
+assert_array_almost_equal_nulp = _for_tensors(_theirs.assert_array_almost_equal_nulp)
+assert_array_compare = _for_tensors(_theirs.assert_array_compare)
+assert_array_equal = _for_tensors(_theirs.assert_array_equal)
+assert_array_less = _for_tensors(_theirs.assert_array_less)
+assert_array_max_ulp = _for_tensors(_theirs.assert_array_max_ulp)
+assert_equal = _for_tensors(_theirs.assert_equal)
+
+__all__ = sorted(name for name in globals() if name.startswith("assert_"))
+
+
+def __getattr__(name: str) -> _Any:
+    """The rest, such as `assert_raises`, touches no array data and is NumPy's own."""
+    if name not in _theirs.__all__:
+        raise AttributeError(f"module 'tinycuda.testing' has no attribute {name!r}")
+    return getattr(_theirs, name)
