@@ -98,6 +98,7 @@ def nothing_leaks_or_fails_to_compile(request):
     gc.collect()
     if request.node.get_closest_marker("cuda"):
         tc.cuda.synchronize()  # borrowed memory is held while kernels are pending
+        gc.collect()  # which is when JAX lets go of what we have just handed back
     tc.fusion.flush()
     leaked = tc.stats()["live_storages"] - baseline
     assert leaked <= 0, f"{leaked} storages outlived the test"

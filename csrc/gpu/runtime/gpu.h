@@ -19,6 +19,7 @@ typedef struct {
     struct CUctx_st *context;
     struct tc_function_table *functions;
     struct tc_staging *staging;
+    struct tc_mailbox *mailbox;
     struct cublasLtContext *cublaslt;
     struct tc_solver *solver;
     struct tc_cudnn_handles *cudnn;

@@ -12,6 +12,7 @@
 #include "core/basics/stats.h"
 #include "core/runtime/waiting.h"
 #include "gpu/runtime/entries.h"
+#include "gpu/runtime/mailbox.h"
 
 enum { CHUNK = 2 << 20, MAX_WORKERS = 8, LEAST_SHARE = 2 * CHUNK };
 enum { RING_PIECE = CHUNK / 4, RING_ALIGNMENT = 256 };
@@ -207,10 +208,18 @@ tc_status tc_gpu_upload(tc_device *device, void *target, const void *source, int
 }
 
 tc_status tc_gpu_download(tc_device *device, void *target, const void *source, int64_t nbytes) {
+    tc_gpu *gpu = tc_gpu_of(device);
+    bool delivered = false;
+    tc_status status = TC_OK;
     tc_stat_add(TC_STAT_SYNCS, 1);
-    // The copy would wait for the work before it too, but could not be interrupted.
-    tc_status status = tc_poll_streams(device, tc_usage_current(device).streams);
-    if (status == TC_OK) status = copy(tc_gpu_of(device), false, target, source, nbytes);
-    return status == TC_OK ? tc_gpu_raise_fault(tc_gpu_of(device), tc_stream_current(device))
-                           : status;
+    if (nbytes <= TC_MAILBOX_BYTES)
+        TC_TRY(tc_gpu_read_by_mailbox(gpu, target, source, (int)nbytes, &delivered));
+    if (!delivered) {
+        // The copy would wait for the work before it too, but could not be interrupted.
+        TC_TRY(tc_poll_streams(device, tc_usage_current(device).streams));
+        TC_TRY(copy(gpu, false, target, source, nbytes));
+    }
+    TC_TRY(tc_gpu_raise_fault(gpu, tc_stream_current(device)));
+done:
+    return status;
 }
