@@ -41,6 +41,11 @@ def namespace(module: Any, **own: Program) -> Namespace:
     return SimpleNamespace(**({name: getattr(module, name) for name in COMMON_NAMES} | own))
 
 
+def numpys_functions(module: Any) -> dict[str, Any]:
+    names = "add cross gradient histogram2d lexsort nanmedian partition polyval"
+    return {name: getattr(module, name) for name in names.split()}
+
+
 def added_with(add_at: Callable[..., object]) -> Program:
     def added_at(totals: Array, index: Array, values: Array) -> Array:
         add_at(totals := totals.copy(), index, values)
@@ -123,6 +128,8 @@ class Tinycuda(Library):
             "fft": tc.fft,
             "linalg": tc.linalg,
             "normal": lambda n: rng.standard_normal(n, tc.float32, device=device),
+            "gamma": lambda shape, n: rng.standard_gamma(shape, n, device=device),
+            "poisson": lambda lam, n: rng.poisson(lam, n, device=device),
             "csr": csr_from(tc.sparse.csr_array),
         }
         self.xp = SimpleNamespace(**(vars(tc) | own))
@@ -159,6 +166,9 @@ class NumPy(Library):
         self.version = np.__version__
         self.xp = namespace(
             np,
+            **numpys_functions(np),
+            gamma=np.random.default_rng(0).standard_gamma,
+            poisson=np.random.default_rng(0).poisson,
             normal=functools.partial(np.random.default_rng(0).standard_normal, dtype=np.float32),
             csr=csr_from(sparse.csr_array),
             added_at=added_with(np.add.at),
@@ -259,6 +269,9 @@ class CuPy(Library):
         self.cupy, self.version = cupy, cupy.__version__
         self.xp = namespace(
             cupy,
+            **numpys_functions(cupy),
+            gamma=cupy.random.default_rng(0).standard_gamma,
+            poisson=cupy.random.default_rng(0).poisson,
             normal=lambda n: cupy.random.standard_normal(n, cupy.float32),
             csr=csr_from(sparse.csr_matrix),
             added_at=added_with(cupy.add.at),

@@ -19,7 +19,7 @@ def render(results: Results) -> str:
         _machine(results),
         _floors(results),
         *(_medians(results, group) for group in GROUPS),
-        *(_geometric_means(results, group) for group in ("fields", "programs")),
+        *(_geometric_means(results, group) for group in ("functions", "fields", "programs")),
         _warm_up(results),
         "\n".join(_failures(results)),
     ]

@@ -14,6 +14,7 @@ LONGEST_CALL_MS = 50
 MEAN_SPEEDUPS: dict[tuple[str, str], dict[str, float]] = {
     ("programs", "cuda"): {"compile": 1.25, "torch": 7},
     ("programs", "cpu"): {"numpy": 1},
+    ("functions", "cuda"): {"cupy": 1.5},
     ("fields", "cuda"): {"compile": 1.15},
 }
 

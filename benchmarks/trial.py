@@ -12,7 +12,7 @@ from benchmarks.workloads import TO_DEVICE, TO_HOST, WORKLOADS, Array, Input
 
 Figures = dict[str, Any]  # times are in seconds
 
-SIGHTINGS = 4  # one call more than tinycuda needs to see before it compiles a program
+WARM_CALLS = 4  # one call more than tinycuda needs to see before it compiles a program
 WARM_SECONDS = 0.02  # for the clocks to rise after the device has been idle
 SAMPLE_SECONDS = 0.06
 MIN_SAMPLES = 3
@@ -51,7 +51,7 @@ class Trial:
             if isinstance(library, Tinycuda):
                 # The switch to fused kernels may bring new programs to light, hence twice.
                 for _ in range(2):
-                    calls += [self._sample() for _ in range(SIGHTINGS)]
+                    calls += [self._sample() for _ in range(WARM_CALLS)]
                     calls += self._sample_during(library.xp.fusion.wait)
                 # The pool will hand this block out again, and the right answer left in it
                 # would hide any element that a fused kernel fails to write.

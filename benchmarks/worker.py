@@ -94,7 +94,7 @@ class Server:
         return self.trials.pop(row).measure()
 
     def estimate(self, row: str) -> Figures:
-        """For NumPy beside a GPU, where it is the reference and no rival."""
+        """For NumPy beside a GPU, where it is the reference and no peer."""
         return Trial(row, self.library, self.fixtures, self.upload).measure(rough=True)
 
     def _upload(self, position: int, spec: Input) -> Array:

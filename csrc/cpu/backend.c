@@ -113,6 +113,7 @@ const tc_backend tc_cpu_backend = {
     .gather = tc_cpu_gather_indexed,
     .scatter = tc_cpu_scatter_indexed,
     .scan = tc_cpu_scan,
+    .reduce_segments = tc_cpu_reduce_segments,
     .sort = tc_cpu_sort,
     .select = tc_cpu_select,
     .search = tc_cpu_search,

@@ -1,8 +1,10 @@
-// Running sums, products and extremes, one element after another as NumPy's are.
+// Running sums, products and extremes, one element after another as NumPy's are, and the
+// totals of segments.
 #include "core/basics/dtype.h"
 #include "cpu/entries.h"
 #include "cpu/kernels.h"
 #include "ops/scalar.h"
+#include "ops/segments.h"
 
 #define S i64
 #include "cpu/scan.inc"
@@ -42,6 +44,21 @@ tc_status tc_cpu_scan(tc_device *device, const tc_scan *scan) {
             scan_line(scan, scan->values + at, scan->results + at);
         else
             scan_columns(scan, scan->values + at, scan->results + at);
+    }
+    tc_cpu_end(host);
+    return TC_OK;
+}
+
+tc_status tc_cpu_reduce_segments(tc_device *device, const tc_segments *segments) {
+    (void)device;
+    const tc_scan *array = &segments->array;
+    void *host = tc_cpu_begin(array->outer * (array->length + segments->count) * array->inner);
+    switch (array->dtype) {
+    case TC_I64: total_segments_i64(segments); break;
+    case TC_F32: total_segments_f32(segments); break;
+    case TC_F64: total_segments_f64(segments); break;
+    case TC_C64: total_segments_c64(segments); break;
+    default: total_segments_c128(segments); break;
     }
     tc_cpu_end(host);
     return TC_OK;

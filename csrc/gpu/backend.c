@@ -48,6 +48,7 @@ const tc_backend tc_gpu_backend = {
     .gather = tc_gpu_gather,
     .scatter = tc_gpu_scatter,
     .scan = tc_gpu_scan,
+    .reduce_segments = tc_gpu_reduce_segments,
     .sort = tc_gpu_sort,
     .select = tc_gpu_select,
     .search = tc_gpu_search,

@@ -10,7 +10,7 @@ from tinycuda._core import *
 from tinycuda._functions.creation.exports import *
 from tinycuda._functions.files.exports import *
 from tinycuda._functions.indexing.exports import *
-from tinycuda._functions.math import ufunc_methods as _ufunc_methods
+from tinycuda._functions.ufuncs.exports import *
 from tinycuda._functions.math.exports import *
 from tinycuda._functions.numpy_names import *
 from tinycuda._functions.numpy_objects import *
@@ -37,7 +37,6 @@ __version__ = "0.1.0"
 __array_api_version__ = _inspection.API_VERSIONS[-1]
 
 _core._install_host(_host)
-_ufunc_methods.install()
 _pickled_names.install()
 _pickled_names.publish(globals())
 

@@ -9,6 +9,8 @@ from tinycuda._functions.products.cpu_matmul import (
     matmul,
     multiply_and_add,
 )
+from tinycuda._functions.ufuncs.calling import clip_with_keywords
+from tinycuda._functions.ufuncs.reducing import reduce_partly
 from tinycuda._interop.numpy_ufuncs import call_ufunc
 from tinycuda._interop.sharing import borrow
 from tinycuda._runtime.toolkit import library_paths
@@ -16,12 +18,14 @@ from tinycuda._runtime.toolkit import library_paths
 __all__ = [
     "borrow",
     "call_ufunc",
+    "clip_with_keywords",
     "copy_quiet_context",
     "half_matmul",
     "library_paths",
     "matmul",
     "multiply_and_add",
     "nonzero",
+    "reduce_partly",
     "round_to_decimals",
     "stack_nested",
     "to_ndarray",

@@ -216,6 +216,14 @@ def test_scans(device):
         a = small_integers(shape, np.float32)
         for axis in (0, 1):
             check(tc.cumsum(place(a, device), axis), np.cumsum(a, axis))
+            check(tc.maximum.accumulate(place(a, device), axis), np.maximum.accumulate(a, axis))
+
+
+def test_segments(device):
+    a = small_integers((3, 4100), np.float32)
+    for x, axis in [(a, 1), (a.T.copy(), 0)]:
+        starts = [0, 7, 3, 4099, 256, 3900]
+        check(tc.add.reduceat(place(x, device), starts, axis), np.add.reduceat(x, starts, axis))
 
 
 @for_dtypes(named("int32", "float64"))

@@ -26,6 +26,10 @@ typedef struct {
 #define TCPY_FUNCTION_AND_METHOD(name, function, parameters, doc) \
     TCPY_FUNCTION(name, function, "x, " parameters, doc), \
     TCPY_METHOD(name, function, parameters, doc)
+// The same, where the function takes the tensor by NumPy's keyword too.
+#define TCPY_ARRAY_FUNCTION_AND_METHOD(name, function, parameters, doc) \
+    TCPY_FUNCTION(name, function, "a, " parameters, doc), \
+    TCPY_METHOD(name, function, "/, " parameters, doc)
 // clang-format on
 
 // Each table ends with a zeroed entry.

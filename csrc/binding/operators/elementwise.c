@@ -3,7 +3,7 @@
 #include "binding/basics/arguments.h"
 #include "binding/basics/device.h"
 #include "binding/basics/tensor.h"
-#include "binding/operators/binary_function.h"
+#include "binding/operators/ufunc.h"
 #include "binding/values/conversion.h"
 #include "binding/values/operands.h"
 #include "binding/values/scalars.h"
@@ -67,85 +67,27 @@ PyObject *tcpy_apply(const char *name, tc_op op, PyObject *const *operands, PyOb
     return has_tensor ? run(name, op, args, out) : convert_and_run(name, op, operands, out);
 }
 
-// What a row of the table needs to be a Python function.
-typedef struct {
-    tc_op op;
-    tcpy_signature signature;
-    PyMethodDef definition;
-    char doc[240];
-} row_function;
-
-static row_function row_functions[TC_OP_COUNT];
-
-// A built-in function has no closure but its `self`. Python names, prints and pickles it as a plain
-// function only if that is a module, so each row gets a module whose state points to it.
-static PyModuleDef row_module = {PyModuleDef_HEAD_INIT, .m_name = "tinycuda._core",
-                                 .m_size = sizeof(void *)};
-
-static PyObject *call_row_function(TCPY_PARAMETERS) {
-    const row_function *row = *(row_function **)PyModule_GetState(self);
-    const char *name = row->signature.name;
-    int arity = row->signature.required;
-    if (nargs == arity && !kwnames) return tcpy_apply(name, row->op, args, NULL);
-    if (row->op == TC_OP_where && nargs == 1 && !kwnames)
-        return PyObject_CallMethod(tcpy_host, "nonzero", "(O)", args[0]);
-
-    PyObject *values[TC_MAX_ARITY + 1] = {0}, *out;
-    if (!tcpy_parse(&row->signature, TCPY_ARGUMENTS, values) ||
-        !tcpy_read_out(name, values[arity], &out))
-        return NULL;
-    return tcpy_apply(name, row->op, values, out);
-}
-
-static void describe_row(tc_op op, row_function *row) {
-    static const struct {
-        const char *text, *names[TC_MAX_ARITY + 1];
-    } parameters[TC_MAX_ARITY + 1] = {
-        [1] = {"x", {"x", "out"}},
-        [2] = {"x1, x2", {"x1", "x2", "out"}},
-        [3] = {"condition, x1, x2", {"condition", "x1", "x2", "out"}},
-    };
-    const tc_op_info *info = &tc_ops[op];
-    row->op = op;
-    row->signature = (tcpy_signature){info->name, info->arity, info->arity, info->arity + 1, {0}};
-    memcpy(row->signature.parameters, parameters[info->arity].names, sizeof parameters->names);
-    snprintf(row->doc, sizeof row->doc, "%s($module, %s, /, out=None)\n--\n\n%s", info->name,
-             parameters[info->arity].text, info->doc);
-    row->definition = (PyMethodDef)TCPY_DEFINITION(info->name, call_row_function, row->doc);
-}
-
-static bool add_row_function(PyObject *names, const char *public_module, row_function *row) {
-    PyObject *closure = PyModule_Create(&row_module);
-    if (!closure) return false;
-    *(row_function **)PyModule_GetState(closure) = row;
-    PyObject *module_name = PyUnicode_FromString(public_module);
-    PyObject *function =
-        module_name ? PyCFunction_NewEx(&row->definition, closure, module_name) : NULL;
-    if (function && tc_ops[row->op].arity == 2) {
-        PyObject *general = function;
-        function = tcpy_binary_function_new(row->op, general);
-        Py_DECREF(general);
-    }
-    bool ok = function && PyDict_SetItemString(names, row->signature.name, function) == 0;
+static bool add_steal(PyObject *names, const char *name, PyObject *function) {
+    bool ok = function && PyDict_SetItemString(names, name, function) == 0;
     Py_XDECREF(function);
-    Py_XDECREF(module_name);
-    Py_DECREF(closure);
     return ok;
 }
 
 // The package exports the module's public names, so tinycuda.special's wait in a dict, `_special`.
 bool tcpy_add_operators(PyObject *module) {
-    PyObject *table = PyTuple_New(TC_OP_COUNT);
+    PyObject *names = PyModule_GetDict(module), *table = PyTuple_New(TC_OP_COUNT);
     PyObject *special = table ? PyDict_New() : NULL;
-    bool ok = special != NULL;
+    bool ok =
+        special && tcpy_add_ufunc_type(module) &&
+        add_steal(names, "matmul", tcpy_ufunc_of_function(PyDict_GetItemString(names, "matmul")));
     for (tc_op op = 0; ok && op < TC_OP_COUNT; op++) {
-        describe_row(op, &row_functions[op]);
-        PyObject *entry = Py_BuildValue("si", tc_ops[op].name, tc_ops[op].arity);
+        const char *name = tc_ops[op].name;
+        PyObject *entry = Py_BuildValue("si", name, tc_ops[op].arity);
         ok = entry && PyTuple_SetItem(table, op, entry) == 0;
         if (ok && tc_ops[op].rule == TC_RULE_SPECIAL)
-            ok = add_row_function(special, "tinycuda.special", &row_functions[op]);
-        else if (ok && !PyObject_HasAttrString(module, tc_ops[op].name))
-            ok = add_row_function(PyModule_GetDict(module), row_module.m_name, &row_functions[op]);
+            ok = add_steal(special, name, tcpy_ufunc_of_row(op, "tinycuda.special"));
+        else if (ok && !PyDict_GetItemString(names, name))
+            ok = add_steal(names, name, tcpy_ufunc_of_row(op, "tinycuda._core"));
     }
     ok = ok && PyModule_AddObjectRef(module, "_operators", table) == 0 &&
          PyModule_AddObjectRef(module, "_special", special) == 0;
@@ -190,20 +132,33 @@ static PyObject *clip_tensor(PyObject *x, PyObject *min, PyObject *max, PyObject
 }
 
 static PyObject *clip(TCPY_PARAMETERS) {
+    enum { OUT = 3, SYNONYMS, KEYWORDS = SYNONYMS + 2, COUNT = KEYWORDS + 4 };
     static const tcpy_signature signature = {
-        "clip", 1, 1, 4, {"x", "min", "max", "out", "a_min", "a_max"}};
-    PyObject *values[6] = {NULL}, *out;
+        "clip",
+        1,
+        0,
+        4,
+        {"a", "a_min", "a_max", "out", "min", "max", "where", "casting", "order", "dtype"}};
+    PyObject *values[COUNT] = {NULL}, *out;
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
-        !tcpy_read_out(signature.name, values[3], &out))
+        !tcpy_read_out(signature.name, values[OUT], &out))
         return NULL;
-    for (int bound = 1, synonym = 4; bound <= 2; bound++, synonym++) {
+    for (int bound = 1, synonym = SYNONYMS; bound <= 2; bound++, synonym++) {
         if (values[bound] && values[synonym])
             return PyErr_Format(PyExc_TypeError, "clip: %s and %s are the same; give only one",
-                                signature.parameters[bound], signature.parameters[synonym]);
+                                signature.parameters[synonym], signature.parameters[bound]);
         if (values[synonym]) values[bound] = values[synonym];
     }
-    for (int i = 1; i < 4; i++)
+    bool has_keywords = false;
+    for (int i = 1; i < COUNT; i++) {
+        has_keywords |= i >= KEYWORDS && values[i];
         if (!values[i]) values[i] = Py_None;
+    }
+    if (has_keywords)
+        return PyObject_CallMethod(tcpy_host, "clip_with_keywords", "OOOOOOOO", values[0],
+                                   values[1], values[2], values[OUT], values[KEYWORDS],
+                                   values[KEYWORDS + 1], values[KEYWORDS + 2],
+                                   values[KEYWORDS + 3]);
     tc_device *device = tcpy_is_tensor(values[0]) ? NULL : tcpy_device_among(4, values);
     PyObject *x = tcpy_as_tensor(signature.name, values[0], device);
     PyObject *result = x ? clip_tensor(x, values[1], values[2], out) : NULL;
@@ -211,8 +166,18 @@ static PyObject *clip(TCPY_PARAMETERS) {
     return result;
 }
 
+static PyObject *where(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {"where", 3, 3, 4, {"condition", "x1", "x2", "out"}};
+    if (nargs == 1 && !kwnames) return PyObject_CallMethod(tcpy_host, "nonzero", "(O)", args[0]);
+    PyObject *values[4] = {0}, *out;
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
+        !tcpy_read_out(signature.name, values[3], &out))
+        return NULL;
+    return tcpy_apply(signature.name, TC_OP_where, values, out);
+}
+
 static PyObject *round_to_decimals(TCPY_PARAMETERS) {
-    static const tcpy_signature signature = {"round", 1, 1, 3, {"x", "decimals", "out"}};
+    static const tcpy_signature signature = {"round", 1, 0, 3, {"a", "decimals", "out"}};
     PyObject *values[3] = {0}, *out;
     int64_t decimals = 0;
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
@@ -235,13 +200,21 @@ static PyObject *conj_method(TCPY_PARAMETERS) {
     return tcpy_apply(signature.name, TC_OP_conj, &self, NULL);
 }
 
+#define CLIP_KEYWORDS "where=True, casting='same_kind', order='K', dtype=None"
+
 tcpy_callable tcpy_elementwise_callables[] = {
-    TCPY_FUNCTION_AND_METHOD("clip", clip,
-                             "/, min=None, max=None, out=None, *, a_min=None, a_max=None",
-                             "Limit the values to the range from min to max; None is no limit.\n\n"
-                             "a_min and a_max are NumPy's older names for the two."),
-    TCPY_FUNCTION_AND_METHOD("round", round_to_decimals, "/, decimals=0, out=None",
-                             "Round to a number of decimals; halves go to the even neighbour."),
+    TCPY_FUNCTION("clip", clip,
+                  "a, a_min=None, a_max=None, out=None, *, min=None, max=None, " CLIP_KEYWORDS,
+                  "Limit the values to the range from a_min to a_max; None is no limit.\n\n"
+                  "min and max are other names for the two."),
+    TCPY_METHOD("clip", clip, "/, min=None, max=None, out=None, *, " CLIP_KEYWORDS,
+                "Limit the values to the range from min to max; None is no limit."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD(
+        "round", round_to_decimals, "decimals=0, out=None",
+        "Round to a number of decimals; halves go to the even neighbour."),
+    TCPY_FUNCTION(
+        "where", where, "condition, x1=..., x2=..., /, out=None",
+        "x1 where condition is nonzero, else x2. With the condition alone, nonzero(condition)."),
     TCPY_METHOD("conj", conj_method, "/", "Complex conjugate."),
     TCPY_METHOD("conjugate", conj_method, "/", "Complex conjugate."),
     {{0}, false},

@@ -106,6 +106,23 @@ static PyObject *running_extreme(TCPY_PARAMETERS) {
         &result);
 }
 
+static PyObject *reduce_segments(PyObject *Py_UNUSED(module), PyObject *args) {
+    static const tc_op ops[] = {TC_OP_add, TC_OP_multiply, TC_OP_maximum, TC_OP_minimum};
+    PyObject *name, *object, *along, *starts;
+    if (!PyArg_ParseTuple(args, "UO!OO!", &name, tcpy_tensor_type, &object, &along,
+                          tcpy_tensor_type, &starts))
+        return NULL;
+    const tc_tensor *x = tcpy_tensor_get(object);
+    int axis = 0;
+    tc_tensor result;
+    if (!tcpy_read_axis("reduceat", along, x->ndim, &axis)) return NULL;
+    for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
+        if (tcpy_is_text(name, tc_ops[ops[i]].name))
+            return tcpy_wrap_steal(
+                tc_reduce_segments(ops[i], x, axis, tcpy_tensor_get(starts), &result), &result);
+    return PyErr_Format(PyExc_ValueError, "%U has no kernel for segments", name);
+}
+
 tcpy_callable tcpy_ordering_callables[] = {
     TCPY_FUNCTION("_sort", sort, "x, axis, descending, count=..., /",
                   "The sorted values or, given a count, that many of their positions."),
@@ -114,5 +131,7 @@ tcpy_callable tcpy_ordering_callables[] = {
     TCPY_FUNCTION("_scan", scan, "x, multiplies, axis, dtype, /", "Running sums or products."),
     TCPY_FUNCTION("_running_extreme", running_extreme, "x, is_maximum, axis, /",
                   "Running maxima or minima, of any dtype but uint64."),
+    TCPY_PRIVATE("_reduce_segments", reduce_segments,
+                 "reduceat for (operator's name, x, axis, starts)."),
     {{0}, false},
 };

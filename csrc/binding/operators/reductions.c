@@ -15,7 +15,7 @@ typedef enum { PRIMITIVE, ANY, ALL, VARIANCE, DEVIATION, SOFTMAX } family;
 
 // The positions of the optional parameters in a signature; 0 for one that it does not have.
 typedef struct {
-    int dtype, out, keepdims, ddof, correction;
+    int dtype, out, keepdims, ddof, correction, initial, where, mean;
 } positions;
 
 typedef struct {
@@ -129,10 +129,28 @@ static PyObject *trace(const reduction *r, PyObject *x, const options *o) {
                                o->keepdims, dtype, o->correction, o->out ? o->out : Py_None);
 }
 
+static PyObject *optional(PyObject **values, int at, PyObject *absent) {
+    return at && values[at] ? values[at] : absent;
+}
+
+// `initial`, `where` and `mean` turn into more operators, which the package composes.
+static PyObject *compose(const reduction *r, PyObject *x, PyObject **values, const options *o) {
+    const positions *at = &r->at;
+    return PyObject_CallMethod(
+        tcpy_host, "reduce_partly", "sOIOOOdOOO", r->signature.name, x, o->axes,
+        optional(values, at->dtype, Py_None), o->out ? o->out : Py_None,
+        o->keepdims ? Py_True : Py_False, o->correction, optional(values, at->initial, Py_None),
+        optional(values, at->where, Py_True), optional(values, at->mean, Py_None));
+}
+
 static PyObject *reduce_tensor(const reduction *r, PyObject *object, PyObject **values) {
     const tc_tensor *x = tcpy_tensor_get(object);
     options o;
     if (!read_options(r, x, values, &o)) return NULL;
+    if (optional(values, r->at.where, Py_True) != Py_True ||
+        optional(values, r->at.initial, Py_None) != Py_None ||
+        optional(values, r->at.mean, Py_None) != Py_None)
+        return compose(r, object, values, &o);
     if (tc_may_be_traced(x) && r->family >= VARIANCE) return trace(r, object, &o);
     tc_tensor result;
     tc_status status = compute(r, x, &o, &result);
@@ -151,20 +169,34 @@ static PyObject *reduce(const reduction *r, TCPY_PARAMETERS) {
     return result;
 }
 
-// NumPy's five parameter lists, each as a signature with its positions, and as text.
+// NumPy's parameter lists, each as a signature with its positions, and as text.
 // clang-format off
-#define LIKE_SUM(name) {name, 1, 1, 5, {"x", "axis", "dtype", "out", "keepdims"}}, \
-                       {.dtype = 2, .out = 3, .keepdims = 4}
-#define LIKE_MAX(name) {name, 1, 1, 4, {"x", "axis", "out", "keepdims"}}, {.out = 2, .keepdims = 3}
-#define LIKE_VAR(name) {name, 1, 1, 6, {"x", "axis", "dtype", "out", "ddof", "keepdims", \
+#define WITH_DTYPE "a", "axis", "dtype", "out"
+#define LIKE_SUM(name) {name, 1, 0, 7, {WITH_DTYPE, "keepdims", "initial", "where"}}, \
+                       {.dtype = 2, .out = 3, .keepdims = 4, .initial = 5, .where = 6}
+#define LIKE_MEAN(name) {name, 1, 0, 5, {WITH_DTYPE, "keepdims", "where"}}, \
+                        {.dtype = 2, .out = 3, .keepdims = 4, .where = 5}
+#define LIKE_VAR(name) {name, 1, 0, 6, {WITH_DTYPE, "ddof", "keepdims", "where", "mean", \
                                         "correction"}}, \
-                       {.dtype = 2, .out = 3, .ddof = 4, .keepdims = 5, .correction = 6}
+                       {.dtype = 2, .out = 3, .ddof = 4, .keepdims = 5, .where = 6, .mean = 7, \
+                        .correction = 8}
+#define LIKE_MAX(name) {name, 1, 0, 6, {"a", "axis", "out", "keepdims", "initial", "where"}}, \
+                       {.out = 2, .keepdims = 3, .initial = 4, .where = 5}
+#define LIKE_ANY(name) {name, 1, 0, 4, {"a", "axis", "out", "keepdims", "where"}}, \
+                       {.out = 2, .keepdims = 3, .where = 4}
+#define LIKE_ARGMAX(name) {name, 1, 0, 4, {"a", "axis", "out", "keepdims"}}, \
+                          {.out = 2, .keepdims = 3}
 #define LIKE_SOFTMAX(name) {name, 1, 1, 2, {"x", "axis"}}, {0}
 #define LIKE_LOGSUMEXP(name) {name, 1, 1, 2, {"x", "axis", "keepdims"}}, {.keepdims = 2}
 // clang-format on
-#define SUM_TEXT "/, axis=None, dtype=None, out=None, keepdims=False"
-#define MAX_TEXT "/, axis=None, out=None, keepdims=False"
-#define VAR_TEXT "/, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, correction=None"
+#define ARGMAX_TEXT "axis=None, out=None, keepdims=False"
+#define ANY_TEXT ARGMAX_TEXT ", *, where=True"
+#define MAX_TEXT ARGMAX_TEXT ", initial=None, where=True"
+#define SUM_TEXT "axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True"
+#define MEAN_TEXT "axis=None, dtype=None, out=None, keepdims=False, *, where=True"
+#define VAR_TEXT                                                                                   \
+    "axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, mean=None, "          \
+    "correction=None"
 
 #define REDUCTION(name, parameters, family, kind)                                                  \
     static PyObject *reduce_##name(TCPY_PARAMETERS) {                                              \
@@ -174,13 +206,13 @@ static PyObject *reduce(const reduction *r, TCPY_PARAMETERS) {
 
 REDUCTION(sum, LIKE_SUM, PRIMITIVE, TC_REDUCE_SUM)
 REDUCTION(prod, LIKE_SUM, PRIMITIVE, TC_REDUCE_PROD)
-REDUCTION(mean, LIKE_SUM, PRIMITIVE, TC_REDUCE_MEAN)
+REDUCTION(mean, LIKE_MEAN, PRIMITIVE, TC_REDUCE_MEAN)
 REDUCTION(min, LIKE_MAX, PRIMITIVE, TC_REDUCE_MIN)
 REDUCTION(max, LIKE_MAX, PRIMITIVE, TC_REDUCE_MAX)
-REDUCTION(argmin, LIKE_MAX, PRIMITIVE, TC_REDUCE_ARGMIN)
-REDUCTION(argmax, LIKE_MAX, PRIMITIVE, TC_REDUCE_ARGMAX)
-REDUCTION(any, LIKE_MAX, ANY, 0)
-REDUCTION(all, LIKE_MAX, ALL, 0)
+REDUCTION(argmin, LIKE_ARGMAX, PRIMITIVE, TC_REDUCE_ARGMIN)
+REDUCTION(argmax, LIKE_ARGMAX, PRIMITIVE, TC_REDUCE_ARGMAX)
+REDUCTION(any, LIKE_ANY, ANY, 0)
+REDUCTION(all, LIKE_ANY, ALL, 0)
 REDUCTION(var, LIKE_VAR, VARIANCE, 0)
 REDUCTION(std, LIKE_VAR, DEVIATION, 0)
 REDUCTION(softmax, LIKE_SOFTMAX, SOFTMAX, TC_SOFTMAX)
@@ -201,26 +233,28 @@ static PyObject *fault_if_any(TCPY_PARAMETERS) {
 tcpy_callable tcpy_reduction_callables[] = {
     TCPY_FUNCTION("_fault_if_any", fault_if_any, "x, /",
                   "If any element is true, raise ValueError at the device's next wait."),
-    TCPY_FUNCTION_AND_METHOD("sum", reduce_sum, SUM_TEXT,
-                             "Sum over the axes. Bools and small integers sum in 64 bits."),
-    TCPY_FUNCTION_AND_METHOD("prod", reduce_prod, SUM_TEXT, "Product over the axes."),
-    TCPY_FUNCTION_AND_METHOD("mean", reduce_mean, SUM_TEXT, "Arithmetic mean over the axes."),
-    TCPY_FUNCTION_AND_METHOD("min", reduce_min, MAX_TEXT,
-                             "Least value over the axes; NaN if there is one."),
-    TCPY_FUNCTION_AND_METHOD("max", reduce_max, MAX_TEXT,
-                             "Greatest value over the axes; NaN if there is one."),
-    TCPY_FUNCTION_AND_METHOD("argmin", reduce_argmin, MAX_TEXT,
-                             "Position of the first least value, or of the first NaN."),
-    TCPY_FUNCTION_AND_METHOD("argmax", reduce_argmax, MAX_TEXT,
-                             "Position of the first greatest value, or of the first NaN."),
-    TCPY_FUNCTION_AND_METHOD("any", reduce_any, MAX_TEXT,
-                             "Whether any value over the axes is nonzero."),
-    TCPY_FUNCTION_AND_METHOD("all", reduce_all, MAX_TEXT,
-                             "Whether every value over the axes is nonzero."),
-    TCPY_FUNCTION_AND_METHOD("var", reduce_var, VAR_TEXT,
-                             "Variance over the axes, dividing by n - correction (or n - ddof)."),
-    TCPY_FUNCTION_AND_METHOD("std", reduce_std, VAR_TEXT,
-                             "Standard deviation over the axes: the square root of var."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("sum", reduce_sum, SUM_TEXT,
+                                   "Sum over the axes. Bools and small integers sum in 64 bits."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("prod", reduce_prod, SUM_TEXT, "Product over the axes."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("mean", reduce_mean, MEAN_TEXT,
+                                   "Arithmetic mean over the axes."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("min", reduce_min, MAX_TEXT,
+                                   "Least value over the axes; NaN if there is one."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("max", reduce_max, MAX_TEXT,
+                                   "Greatest value over the axes; NaN if there is one."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("argmin", reduce_argmin, ARGMAX_TEXT,
+                                   "Position of the first least value, or of the first NaN."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("argmax", reduce_argmax, ARGMAX_TEXT,
+                                   "Position of the first greatest value, or of the first NaN."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("any", reduce_any, ANY_TEXT,
+                                   "Whether any value over the axes is nonzero."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("all", reduce_all, ANY_TEXT,
+                                   "Whether every value over the axes is nonzero."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD(
+        "var", reduce_var, VAR_TEXT,
+        "Variance over the axes, dividing by n - correction (or n - ddof)."),
+    TCPY_ARRAY_FUNCTION_AND_METHOD("std", reduce_std, VAR_TEXT,
+                                   "Standard deviation over the axes: the square root of var."),
     TCPY_FUNCTION("softmax", reduce_softmax, "x, /, axis=-1",
                   "exp(x) / sum(exp(x), axis), without overflow."),
     TCPY_FUNCTION("log_softmax", reduce_log_softmax, "x, /, axis=-1",

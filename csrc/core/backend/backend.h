@@ -70,6 +70,15 @@ typedef struct {
     char *results; // may be `values`
 } tc_scan;
 
+// The totals of `count` segments along the middle axis of such an array. Each ends where the next
+// starts, and the last at the axis's end; one that would be empty has its first element alone.
+// Starts outside the axis are clamped to it.
+typedef struct {
+    tc_scan array; // whose results are [outer][count][inner]
+    const int64_t *starts;
+    int64_t count;
+} tc_segments;
+
 // Dense rows of a real dtype of 4 or 8 bytes, in the order of ops/order.h. Sorting is stable.
 typedef struct {
     tc_dtype dtype;
@@ -120,6 +129,7 @@ typedef struct tc_backend {
     tc_status (*scatter)(tc_device *device, tc_op op, const tc_indexing *indexing,
                          const tc_loop *loop);
     tc_status (*scan)(tc_device *device, const tc_scan *scan);
+    tc_status (*reduce_segments)(tc_device *device, const tc_segments *segments);
     // Writes either the sorted values or, if that is NULL, their positions.
     tc_status (*sort)(tc_device *device, const tc_rows *rows, char *sorted, int64_t *positions);
     // The first `count` <= TC_MAX_SELECTED of those positions, for rows shorter than 2^31.

@@ -17,6 +17,7 @@ TC_CHECKED tc_gpu_gather(tc_device *device, const tc_indexing *indexing, const t
 TC_CHECKED tc_gpu_scatter(tc_device *device, tc_op op, const tc_indexing *indexing,
                           const tc_loop *loop);
 TC_CHECKED tc_gpu_scan(tc_device *device, const tc_scan *scan);
+TC_CHECKED tc_gpu_reduce_segments(tc_device *device, const tc_segments *segments);
 TC_CHECKED tc_gpu_sort(tc_device *device, const tc_rows *rows, char *sorted, int64_t *positions);
 TC_CHECKED tc_gpu_select(tc_device *device, const tc_rows *rows, int count, int64_t *positions);
 TC_CHECKED tc_gpu_search(tc_device *device, const tc_rows *row, const char *queries, int64_t count,

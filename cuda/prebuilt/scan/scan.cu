@@ -1,13 +1,7 @@
+#include "cuda/prebuilt/scan/choice.cuh"
 #include "cuda/prebuilt/scan/scan.h"
-#include "cuda/skeletons/fold.cuh"
 
 namespace tc {
-
-TC_DEFINE_ELEMENT(ScanI64, i64, i64, i64, i64);
-TC_DEFINE_ELEMENT(ScanF32, f32, f32, f32, f32);
-TC_DEFINE_ELEMENT(ScanF64, f64, f64, f64, f64);
-TC_DEFINE_ELEMENT(ScanC64, c64, c64, c64, c64);
-TC_DEFINE_ELEMENT(ScanC128, c128, c128, c128, c128);
 
 // The total of some elements since the last start of a row among them.
 template <class R>
@@ -120,29 +114,12 @@ __global__ void __launch_bounds__(TC_BLOCK) scan_columns_kernel(const tc_scan_pl
     if (!plan.results) totals[thread] = total;
 }
 
-template <class R>
-static const void *kernel_of(bool along_rows) {
-    return along_rows ? (const void *)scan_rows_kernel<R> : (const void *)scan_columns_kernel<R>;
-}
-
-template <class E>
-static const void *kernel_for(tc_op op, bool along_rows) {
-    switch (op) {
-    case TC_OP_add: return kernel_of<reduce_sum<E>>(along_rows);
-    case TC_OP_multiply: return kernel_of<reduce_prod<E>>(along_rows);
-    case TC_OP_maximum: return kernel_of<reduce_max<E>>(along_rows);
-    default: return kernel_of<reduce_min<E>>(along_rows);
-    }
-}
-
 } // namespace tc
 
 const void *tc_scan_kernel_for(tc_op op, tc_dtype dtype, bool along_rows) {
-    switch (dtype) {
-    case TC_I64: return tc::kernel_for<tc::ScanI64>(op, along_rows);
-    case TC_F32: return tc::kernel_for<tc::ScanF32>(op, along_rows);
-    case TC_F64: return tc::kernel_for<tc::ScanF64>(op, along_rows);
-    case TC_C64: return tc::kernel_for<tc::ScanC64>(op, along_rows);
-    default: return tc::kernel_for<tc::ScanC128>(op, along_rows);
-    }
+    return tc::with_reducer(op, dtype, [=](auto reducer) {
+        using R = decltype(reducer);
+        return along_rows ? (const void *)tc::scan_rows_kernel<R>
+                          : (const void *)tc::scan_columns_kernel<R>;
+    });
 }

@@ -1,7 +1,7 @@
 """NumPy's own names for what the standard calls otherwise."""
 
 from tinycuda import _core
-from tinycuda._functions.math import arithmetic
+from tinycuda._functions.ufuncs import composed
 
 __all__ = [
     "absolute",
@@ -43,12 +43,12 @@ around = _core.round
 bitwise_not = _core.bitwise_invert
 concatenate = _core.concat
 conjugate = _core.conj
-degrees = arithmetic.rad2deg
+degrees = composed.rad2deg
 invert = _core.bitwise_invert
 left_shift = _core.bitwise_left_shift
 mod = _core.remainder
 ndarray = _core.Tensor
 power = _core.pow
-radians = arithmetic.deg2rad
+radians = composed.deg2rad
 right_shift = _core.bitwise_right_shift
 true_divide = _core.divide

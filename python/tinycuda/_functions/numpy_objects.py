@@ -77,5 +77,8 @@ from numpy import (
     ulong as ulong,
     ulonglong as ulonglong,
     unsignedinteger as unsignedinteger,
-    ushort as ushort,
+    ushort as ushort, longdouble as longdouble, clongdouble as clongdouble, memmap as memmap,
 )
+
+# NumPy names these two by their size, which depends on the processor.
+float128, complex256 = longdouble, clongdouble

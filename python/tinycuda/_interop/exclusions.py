@@ -7,8 +7,7 @@ _LEFT_OUT = {
         "is_busday isnat timedelta64"
     ),
     "arrays of objects or records": "frompyfunc object_ rec recarray record void",
-    "floats wider than 64 bits": "clongdouble complex256 float128 longdouble",
-    "subclasses of arrays": "asmatrix bmat ma matrix memmap",
+    "subclasses of arrays": "asmatrix bmat ma matrix",
     "NumPy's build tools and internals": (
         "core ctypeslib f2py get_include info nested_iters show_config show_runtime test"
     ),

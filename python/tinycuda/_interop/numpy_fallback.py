@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tinycuda._core import Tensor
+from tinycuda._core import NotSupportedError, Tensor
 
 
 def _tensors_in(value: object) -> Iterator[Tensor]:
@@ -16,15 +16,18 @@ def _tensors_in(value: object) -> Iterator[Tensor]:
             yield from _tensors_in(item)
 
 
+def first_on_gpu(arguments: object) -> Tensor | None:
+    return next((x for x in _tensors_in(arguments) if x.is_cuda), None)
+
+
 def refuse_gpu(name: str, arguments: object, cause: str | None) -> None:
     """The work of a CUDA tensor never moves to the CPU unasked."""
-    for x in _tensors_in(arguments):
-        if x.is_cuda:
-            reason = f" ({cause})" if cause else ""
-            raise TypeError(
-                f"this call of NumPy's {name} cannot run on {x.device}{reason}; "
-                "move the tensor with .cpu() first"
-            ) from None
+    if (x := first_on_gpu(arguments)) is not None:
+        reason = f" ({cause})" if cause else ""
+        raise NotSupportedError(
+            f"this call of NumPy's {name} cannot run on {x.device}{reason}; "
+            "move the tensor with .cpu() first"
+        ) from None
 
 
 def _as_arrays(value: Any) -> Any:

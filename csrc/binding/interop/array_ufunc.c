@@ -1,6 +1,8 @@
-#include "binding/operators/ufuncs.h"
+#include "binding/interop/array_ufunc.h"
 
 #include "binding/basics/arguments.h"
+#include "binding/basics/errors.h"
+#include "binding/basics/vectorcall.h"
 #include "binding/values/operands.h"
 
 static PyObject *counterparts; // from NumPy's function to ours
@@ -27,13 +29,8 @@ bool tcpy_pair_ufuncs(PyObject *module) {
 
 static PyObject *call_other_ufunc(PyObject *function, PyObject *const *args, Py_ssize_t nargs,
                                   PyObject *kwnames) {
-    PyObject *inputs = PyTuple_New(nargs - 2);
-    PyObject *keywords = inputs ? PyDict_New() : NULL;
-    bool ok = keywords != NULL;
-    for (Py_ssize_t i = 2; ok && i < nargs; i++)
-        ok = PyTuple_SetItem(inputs, i - 2, Py_NewRef(args[i])) == 0;
-    for (Py_ssize_t i = 0; ok && kwnames && i < Py_SIZE(kwnames); i++)
-        ok = PyDict_SetItem(keywords, PyTuple_GetItem(kwnames, i), args[nargs + i]) == 0;
+    PyObject *inputs = NULL, *keywords = NULL;
+    bool ok = tcpy_pack_arguments(args + 2, nargs - 2, kwnames, &inputs, &keywords);
     PyObject *result = ok ? PyObject_CallMethod(tcpy_host, "call_ufunc", "OOOOO", args[0], args[1],
                                                 inputs, keywords, function ? function : Py_None)
                           : NULL;
@@ -53,13 +50,17 @@ static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, P
     for (Py_ssize_t i = 2; is_plain && i < nargs; i++)
         is_plain = tcpy_is_operand(args[i]);
     if (!is_plain) return call_other_ufunc(function, args, nargs, kwnames);
-    return PyObject_CallFunctionObjArgs(function, args[2], nargs == 4 ? args[3] : NULL, NULL);
+    PyObject *result =
+        PyObject_CallFunctionObjArgs(function, args[2], nargs == 4 ? args[3] : NULL, NULL);
+    if (result || !PyErr_ExceptionMatches(tcpy_not_supported_error)) return result;
+    PyErr_Clear(); // the package decides whether NumPy may do it
+    return call_other_ufunc(function, args, nargs, kwnames);
 }
 
 tcpy_callable tcpy_ufunc_callables[] = {
     TCPY_METHOD("__array_ufunc__", array_ufunc, "ufunc, method, /, *inputs, **kwargs",
                 "Run a NumPy ufunc, or one of its methods, as our function of the same meaning.\n\n"
                 "Where there is none, NumPy takes CPU tensors as arrays, and CUDA tensors raise\n"
-                "TypeError."),
+                "NotSupportedError."),
     {{0}, false},
 };
