@@ -29,6 +29,7 @@ REFUSING = {
     tc.linalg: {
         *("cholesky", "det", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq", "matrix_rank"),
         *("pinv", "qr", "slogdet", "solve", "solve_triangular", "svd", "svdvals"),
+        *("cond", "tensorinv"),
     },
 }
 

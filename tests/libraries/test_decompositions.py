@@ -5,7 +5,7 @@ import pytest
 
 import tinycuda as tc
 from support.checking import check
-from support.dtypes import FLOAT32, for_dtypes
+from support.dtypes import FLOAT32, for_dtypes, named
 from support.matrices import (
     FACTORABLE,
     adjoint,
@@ -121,6 +121,36 @@ def test_qr_and_svd(solver, dtype, shape):
     check_svd(tame(shape, dtype), solver)
 
 
+@for_dtypes(named("float32", "complex128"))
+def test_raw_qr_multiplies_out(solver, dtype):
+    for shape in [(6, 3), (3, 6), (4, 5, 5), (2, 3, 0)]:
+        a = tame(shape, dtype) * dtype.type(100)
+        (h, tau), model = linalg.qr(tc.array(a, device=solver), "raw"), np.linalg.qr(a, "raw")
+        assert [(x.shape, x.dtype) for x in (h, tau)] == [(x.shape, x.dtype) for x in model]
+        h, tau = wide(h), wide(tau)
+        product = np.triu(h.mT)
+        for j in reversed(range(tau.shape[-1])):
+            v = (np.triu(h, 1) + np.eye(*h.shape[-2:]))[..., j, :, None]
+            product = product - tau[..., j, None, None] * v @ (adjoint(v) @ product)
+        check_identity(product, a, a)
+
+
+@for_dtypes(named("float32", "complex128"))
+def test_hermitian_matrices_go_by_their_lower_triangles(solver, dtype):
+    for shape in [(5, 5), (2, 4, 4), (0, 0)]:
+        a = tame(shape, dtype, hermitian=True)
+        a = a - (1.4 * np.eye(shape[-1])).astype(dtype)  # eigenvalues of both signs
+        x = tc.array(with_garbage_above(a), device=solver)
+        u, s, vh = linalg.svd(x, hermitian=True)
+        check(s, near(np.linalg.svdvals(wide(a)), real_of(dtype), a, 2), device=solver)
+        check_identity(wide(u) * wide(s)[..., None, :] @ wide(vh), a, a, 2)
+        check_orthonormal(vh.mT, a)
+    x = tc.array([[-4, np.nan], [0, 0]], dtype, device=solver)
+    check_orthonormal(linalg.svd(x, hermitian=True).Vh, x)
+    check(linalg.pinv(x, hermitian=True), near(np.diag([-0.25, 0]), dtype, x))
+    check(linalg.matrix_rank(x, hermitian=True), np.int64(1))
+
+
 @for_dtypes(FACTORABLE)
 def test_eigh(solver, dtype):
     for shape in SQUARES:
@@ -184,6 +214,8 @@ def test_numpy_s_functions_and_options_come_here(solver):
     check(np.linalg.svd(x, compute_uv=False), near([3, 1], np.float64, x), device=solver)
     check(np.linalg.eigh(x, UPLO="U").eigenvalues, near([1, 3], np.float64, x), device=solver)
     with pytest.raises(ValueError, match="mode must be"):
-        linalg.qr(x, "raw")
+        linalg.qr(x, "thin")
+    with pytest.raises(tc.NotSupportedError, match="deprecated mode"):
+        linalg.qr(x, "economic")
     with pytest.raises(ValueError, match="UPLO must be"):
         linalg.eigh(x, "lower")

@@ -197,6 +197,52 @@ def test_an_rcond_that_is_no_fraction_stands_for_eps(solver):
         assert rank == 2
 
 
+def test_tensorinv_and_tensorsolve(solver):
+    a, b = tame((6, 6), FLOAT32).reshape(2, 3, 3, 2), noise((2, 3), FLOAT32)
+    x, y = tc.array(a, device=solver), tc.array(b, device=solver)
+    for shape, ind in [(a.shape, 2), ((6, 2, 3), 1)]:
+        wanted = np.linalg.tensorinv(wide(a).reshape(shape), ind)
+        check(linalg.tensorinv(x.reshape(shape), ind), near(wanted, FLOAT32, a), device=solver)
+    wanted = near(np.linalg.tensorsolve(wide(a), b), FLOAT32, a)
+    check(linalg.tensorsolve(x, y), wanted, device=solver)
+    check(linalg.tensorsolve(x.transpose(3, 0, 2, 1), y, axes=(2, 0)), wanted)
+    assert linalg.tensorsolve(x[:0, :, :0], y[:0]).shape == (0, 2)
+    for error, text, call in [
+        (ValueError, "ind must be positive", lambda: linalg.tensorinv(x, 0)),
+        (linalg.LinAlgError, "2 against 18", lambda: linalg.tensorinv(x, 1)),
+        (linalg.LinAlgError, "tensorinv: Singular", lambda: linalg.tensorinv(x * 0)),
+        (linalg.LinAlgError, "2 against 18", lambda: linalg.tensorsolve(x, y[0])),
+        (ValueError, "tensorsolve: right sides", lambda: linalg.tensorsolve(x, y[:1])),
+    ]:
+        with pytest.raises(error, match=text):
+            call()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_cond(solver, dtype):
+    dtype = np.dtype(dtype)
+    a = tame((4, 3, 3), dtype)
+    flawed = a.copy()
+    flawed[1], flawed[2, 1, 0] = 0, np.nan
+    for p in (None, 2, -2, 1, -1, np.inf, -np.inf, "fro", "nuc"):
+        wanted = np.linalg.cond(wide(a), p)
+        found = linalg.cond(tc.array(a[0], device=solver), p)
+        check(found, near(wanted[0], real_of(dtype), a), f"{p}", device=solver)
+        found = linalg.cond(tc.array(flawed, device=solver), p)
+        check(found[::3], near(wanted[::3], real_of(dtype), a), f"{p} of a batch")
+        check(found[1:3], np.array([np.inf, np.nan], real_of(dtype)), f"{p} of the flawed")
+    x = tc.array(a, device=solver)
+    check(linalg.cond(x[0, :2]), near(np.linalg.cond(wide(a[0, :2])), real_of(dtype), a))
+    assert linalg.cond(x[:0]).shape == linalg.cond(x[:0], 1).shape == (0,)
+    for error, text, arguments in [
+        (linalg.LinAlgError, "empty matrices", (x[:, :0],)),
+        (linalg.LinAlgError, "square", (x[:, :2], 1)),
+        (ValueError, "3 is no order", (x, 3)),
+    ]:
+        with pytest.raises(error, match=f"cond: .*{text}"):
+            linalg.cond(*arguments)
+
+
 def test_bad_shapes(solver):
     x = tc.ones((2, 3, 3), device=solver)
     for function in (linalg.inv, linalg.det, linalg.slogdet, linalg.cholesky, linalg.eigh):

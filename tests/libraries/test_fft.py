@@ -61,6 +61,15 @@ def test_several_axes(device, dtype, name):
     assert getattr(tc.fft, name)(x, (4, 4)).shape[:4] == (3, 4, 2, 4)
 
 
+@pytest.mark.parametrize("name", ["fftn", "ifftn", "rfftn", "irfftn"])
+def test_repeated_axes_and_default_lengths(device, name):
+    a, x = signal(name, (4, 6), FLOAT32, device)
+    for s, axes in [(None, (0, 0)), (None, (1, 0, -1)), ((6, 2, 4), (0, 0, 1)), ((4, -1), (1, 1))]:
+        compare(name, a, x, s, axes, "ortho")
+    function = getattr(tc.fft, name)
+    check(function(a=x, s=(None, None), axes=(0, 1)), function(x).numpy())
+
+
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft", "rfft2", "irfft2"])
 def test_any_layout(device, name):
     a, x = signal(name, (6, 9), FLOAT32, device)
@@ -161,7 +170,7 @@ def test_bad_arguments(device):
         (ValueError, "irfft: axis 1 needs at least one", lambda: tc.fft.irfft(x)),
         (ValueError, "norm must be", lambda: tc.fft.fft(x, norm="unitary")),
         (ValueError, "do not pair up", lambda: tc.fft.fftn(x, (2, 2), (0,))),
-        (ValueError, "repeated axis", lambda: tc.fft.fftn(x, axes=(0, 0))),
+        (ValueError, "integer for the length", lambda: tc.fft.fftfreq(2.5)),
         (ValueError, "at least one axis", lambda: tc.fft.rfftn(x, axes=())),
         (ValueError, "must be positive", lambda: tc.fft.fftfreq(0)),
         (ZeroDivisionError, "fftfreq: the spacing", lambda: tc.fft.fftfreq(4, 0)),

@@ -8,8 +8,10 @@ import pytest
 import tinycuda as tc
 from support.checking import check
 from support.dtypes import BFLOAT16, FLOAT32, for_dtypes, named
+from support.inputs import small_integers
 from support.matrices import near, noise, real_of, tame, wide
 from tinycuda import linalg
+from tinycuda.linalg import _chains
 
 DTYPES = named("float32", "complex128")
 
@@ -92,6 +94,44 @@ def test_matrix_power(device):
         check(found, near(np.linalg.matrix_power(wide(b), n), FLOAT32, b))
     with pytest.raises(TypeError, match="integer for the exponent"):
         linalg.matrix_power(x, 0.5)
+
+
+def test_multi_dot(device):
+    sides = [3, 1, 4, 2, 5, 2]
+    chain = [small_integers(shape, np.int64) for shape in itertools.pairwise(sides)]
+    row, column = np.arange(3), np.arange(2)
+    for arrays in (chain, chain[:2], [row, *chain], [*chain, column], [row, *chain, column]):
+        tensors = [tc.array(a, device=device) for a in arrays]
+        wanted = np.linalg.multi_dot(arrays)
+        out = tc.empty(wanted.shape, np.int64, device=device)
+        with tc.forbid_sync():
+            found = linalg.multi_dot(tensors)
+            assert linalg.multi_dot(tensors, out=out) is out
+        check(found, wanted, device=device)
+        check(out, wanted)
+    for error, text, arrays in [
+        (ValueError, "at least two", chain[:1]),
+        (ValueError, "arrays 1 and 2 of shapes", [*chain[:2], chain[3]]),
+        (linalg.LinAlgError, "array 1 must be a matrix", [row, row, row]),
+    ]:
+        with pytest.raises(error, match=text):
+            linalg.multi_dot(arrays)
+
+
+def test_multi_dot_takes_the_fewest_multiplications(monkeypatch):
+    def fewest(sides):
+        costs = (
+            fewest(sides[: i + 1]) + fewest(sides[i:]) + sides[0] * sides[i] * sides[-1]
+            for i in range(1, len(sides) - 1)
+        )
+        return min(costs, default=0)
+
+    costs = []
+    monkeypatch.setattr(_chains, "dot", lambda a, b, _: costs.append(a.size * b.shape[1]) or a @ b)
+    for sides in np.random.default_rng(0).integers(1, 20, (10, 7)).tolist():
+        costs.clear()
+        linalg.multi_dot([tc.ones(shape) for shape in itertools.pairwise(sides)])
+        assert sum(costs) == fewest(sides)
 
 
 def test_diagonal_trace_and_outer_take_the_last_axes(device):

@@ -2,7 +2,7 @@
 
 A length pads an axis with zeros or cuts it. `norm` says which direction divides by the number of
 points: "backward" (the default) or "forward"; "ortho" divides both by its square root. Integers
-compute in float64, and half types in float32.
+compute in float64, and half types in float32. `out` receives the result, and must have its shape.
 """
 
 from tinycuda._interop.pickled_names import publish as _publish

@@ -19,7 +19,10 @@ def _frequencies(
     dtype: DTypeLike | None,
     device: DeviceLike | None,
 ) -> Tensor:
-    length = read_integer(name, "length", n)
+    try:
+        length = read_integer(name, "length", n)
+    except TypeError as error:
+        raise ValueError(*error.args) from None  # as NumPy
     dtype = _core.result_type(np.float64 if dtype is None else dtype)
     if length < 1:
         raise ValueError(f"{name}: the length must be positive, but is {length}")
@@ -40,7 +43,6 @@ def _frequencies(
 
 def fftfreq(
     n: SupportsIndex,
-    /,
     d: float | Tensor = 1.0,
     device: DeviceLike | None = None,
     *,
@@ -52,7 +54,6 @@ def fftfreq(
 
 def rfftfreq(
     n: SupportsIndex,
-    /,
     d: float | Tensor = 1.0,
     device: DeviceLike | None = None,
     *,
@@ -68,11 +69,11 @@ def _shift(name: str, x: Operand, axes: Axes | None, direction: int) -> Tensor:
     return roll(x, [direction * (x.shape[axis] // 2) for axis in along], along)
 
 
-def fftshift(x: Operand, /, axes: Axes | None = None) -> Tensor:
+def fftshift(x: Operand, axes: Axes | None = None) -> Tensor:
     """Move the zero frequency to the middle of these axes, or of all."""
     return _shift("fftshift", x, axes, 1)
 
 
-def ifftshift(x: Operand, /, axes: Axes | None = None) -> Tensor:
+def ifftshift(x: Operand, axes: Axes | None = None) -> Tensor:
     """Undo `fftshift`."""
     return _shift("ifftshift", x, axes, -1)

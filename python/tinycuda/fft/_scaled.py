@@ -2,19 +2,22 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._common.arguments import read_integer, read_integers, read_tensor
+from tinycuda._common.arguments import read_axes, read_integer, read_integers, read_tensor
 from tinycuda._common.composing import axes_of, complex_dtype, inexact_dtype
-from tinycuda._common.typing import Axes, Operand, Shape
+from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
 from tinycuda.fft._passes import transform
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
+Lengths: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None] | None
 _Integers: TypeAlias = tuple[int, ...]
+_Lengths: TypeAlias = tuple[int | None, ...] | None
 
 # The power of the number of points by which the forward transform divides.
 _POWERS = {None: 0.0, "backward": 0.0, "ortho": 0.5, "forward": 1.0}
@@ -30,19 +33,16 @@ class _Plan(NamedTuple):
 
 
 def _read_lengths(
-    name: str, shape: _Integers, axes: _Integers, s: _Integers | None, to_real: bool
+    name: str, shape: _Integers, axes: _Integers, s: _Lengths, to_real: bool
 ) -> list[int]:
-    if s is None:
-        lengths = [shape[axis] for axis in axes]
-        if to_real:
-            lengths[-1] = 2 * (lengths[-1] - 1)
-    elif len(s) != len(axes):
+    if s is not None and len(s) != len(axes):
         raise ValueError(f"{name}: the lengths {s} do not pair up with the axes {axes}")
-    else:
-        takes_own = name[-1] in "2n"
-        lengths = [
-            shape[axis] if n == -1 and takes_own else n for axis, n in zip(axes, s, strict=True)
-        ]
+    lengths = [shape[axis] for axis in axes]
+    if to_real:
+        lengths[-1] = 2 * (lengths[-1] - 1)
+    for place, n in enumerate(s or ()):
+        if n is not None:
+            lengths[place] = shape[axes[place]] if n == -1 and name[-1] in "2n" else n
     for axis, length in zip(axes, lengths, strict=True):
         if length < 1:
             raise ValueError(
@@ -57,8 +57,8 @@ def _plan(
     name: str,
     shape: _Integers,
     dtype: np.dtype[Any],
-    s: _Integers | None,
-    given_axes: _Integers | None,
+    s: _Lengths,
+    given_axes: _Integers,
     norm: Norm,
 ) -> _Plan:
     """The function's name says which transform it is."""
@@ -94,9 +94,7 @@ def _resized(x: Tensor, shape: _Integers) -> Tensor:
     return padded
 
 
-def _scaled(
-    name: str, x: Tensor, s: _Integers | None, axes: _Integers | None, norm: Norm
-) -> Tensor:
+def _scaled(name: str, x: Tensor, s: _Lengths, axes: _Integers, norm: Norm) -> Tensor:
     given_shape = x.shape
     shape, dtype, along, inverse, real_length, scale = _plan(
         name, given_shape, x.dtype, s, axes, norm
@@ -116,9 +114,26 @@ def along_one(
     return _scaled(name, read_tensor(name, x), s, (read_integer(name, "axis", axis),), norm)
 
 
-def along_several(name: str, x: Operand, s: Shape | None, axes: Axes | None, norm: Norm) -> Tensor:
-    lengths = None if s is None else tuple(read_integers(name, "length", s))
-    if axes is None and lengths is not None:
-        axes = range(-len(lengths), 0)
-    along = None if axes is None else tuple(read_integers(name, "axis", axes))
-    return _scaled(name, read_tensor(name, x), lengths, along, norm)
+def _in_turn(name: str, x: Tensor, s: _Lengths, axes: _Integers, norm: Norm) -> Tensor:
+    """An axis that is named again is transformed again, so the order is NumPy's."""
+    to_real = name.startswith("irfft")
+    lengths = _read_lengths(name, x.shape, axes, s, to_real)
+    names = [name.replace("r", "")] * (len(axes) - 1) + [name]  # only the last axis is real
+    steps = list(zip(names, lengths, axes, strict=True))
+    for step, length, axis in steps if to_real else reversed(steps):
+        x = _scaled(step, x, (length,), (axis,), norm)
+    return x
+
+
+def _read_s(name: str, s: Lengths) -> _Lengths:
+    if isinstance(s, list | tuple):
+        return tuple(None if n is None else read_integer(name, "length", n) for n in s)
+    return None if s is None else tuple(read_integers(name, "length", s))
+
+
+def along_several(name: str, x: Operand, s: Lengths, axes: Axes | None, norm: Norm) -> Tensor:
+    x, lengths = read_tensor(name, x), _read_s(name, s)
+    if axes is None:
+        axes = range(x.ndim) if lengths is None else range(-len(lengths), 0)
+    along = tuple(read_axes(name, axes, x.ndim))
+    return (_scaled if len(set(along)) == len(along) else _in_turn)(name, x, lengths, along, norm)

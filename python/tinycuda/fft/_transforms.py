@@ -4,176 +4,165 @@ from typing import SupportsIndex
 
 from tinycuda._common.arguments import read_tensor
 from tinycuda._common.composing import deliver
-from tinycuda._common.typing import Axes, Operand, Shape
+from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
-from tinycuda.fft._scaled import Norm, along_one, along_several
+from tinycuda.fft._scaled import Lengths, Norm, along_one, along_several
 
 
 def fft(
-    x: Operand,
-    /,
+    a: Operand,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The transform of n points along an axis."""
-    return deliver("fft", along_one("fft", x, n, axis, norm), out)
+    return deliver("fft", along_one("fft", a, n, axis, norm), out)
 
 
 def ifft(
-    x: Operand,
-    /,
+    a: Operand,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The inverse of `fft`."""
-    return deliver("ifft", along_one("ifft", x, n, axis, norm), out)
+    return deliver("ifft", along_one("ifft", a, n, axis, norm), out)
 
 
 def rfft(
-    x: Operand,
-    /,
+    a: Operand,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The transform of n real points, at the n // 2 + 1 frequencies that are not negative."""
-    return deliver("rfft", along_one("rfft", x, n, axis, norm), out)
+    return deliver("rfft", along_one("rfft", a, n, axis, norm), out)
 
 
 def irfft(
-    x: Operand,
-    /,
+    a: Operand,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The inverse of `rfft`. From m frequencies, it gives 2 * (m - 1) points by default."""
-    return deliver("irfft", along_one("irfft", x, n, axis, norm), out)
+    return deliver("irfft", along_one("irfft", a, n, axis, norm), out)
 
 
 def hfft(
-    x: Operand,
-    /,
+    a: Operand,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The real transform of n points with Hermitian symmetry, from the first half of them."""
-    half = read_tensor("hfft", x)
+    half = read_tensor("hfft", a)
     half = half.conj() if half.dtype.kind == "c" else half
     return deliver("hfft", along_one("hfft", half, n, axis, norm), out)
 
 
 def ihfft(
-    x: Operand,
-    /,
+    a: Operand,
     n: SupportsIndex | None = None,
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The inverse of `hfft`."""
-    return deliver("ihfft", along_one("ihfft", x, n, axis, norm).conj(), out)
+    return deliver("ihfft", along_one("ihfft", a, n, axis, norm).conj(), out)
 
 
 def fftn(
-    x: Operand,
-    /,
-    s: Shape | None = None,
+    a: Operand,
+    s: Lengths = None,
     axes: Axes | None = None,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The transform over these axes, or all, with the lengths s, where -1 is an axis's own."""
-    return deliver("fftn", along_several("fftn", x, s, axes, norm), out)
+    """The transform over these axes, or all, with the lengths s, where -1 is an axis's own.
+
+    An axis that is named twice is transformed twice.
+    """
+    return deliver("fftn", along_several("fftn", a, s, axes, norm), out)
 
 
 def ifftn(
-    x: Operand,
-    /,
-    s: Shape | None = None,
+    a: Operand,
+    s: Lengths = None,
     axes: Axes | None = None,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The inverse of `fftn`."""
-    return deliver("ifftn", along_several("ifftn", x, s, axes, norm), out)
+    return deliver("ifftn", along_several("ifftn", a, s, axes, norm), out)
 
 
 def rfftn(
-    x: Operand,
-    /,
-    s: Shape | None = None,
+    a: Operand,
+    s: Lengths = None,
     axes: Axes | None = None,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """`fftn` of real points, which keeps half of the last of the axes, as `rfft` does."""
-    return deliver("rfftn", along_several("rfftn", x, s, axes, norm), out)
+    return deliver("rfftn", along_several("rfftn", a, s, axes, norm), out)
 
 
 def irfftn(
-    x: Operand,
-    /,
-    s: Shape | None = None,
+    a: Operand,
+    s: Lengths = None,
     axes: Axes | None = None,
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The inverse of `rfftn`."""
-    return deliver("irfftn", along_several("irfftn", x, s, axes, norm), out)
+    return deliver("irfftn", along_several("irfftn", a, s, axes, norm), out)
 
 
 def fft2(
-    x: Operand,
-    /,
-    s: Shape | None = None,
+    a: Operand,
+    s: Lengths = None,
     axes: Axes | None = (-2, -1),
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """`fftn`, over the last two axes by default."""
-    return deliver("fft2", along_several("fft2", x, s, axes, norm), out)
+    return deliver("fft2", along_several("fft2", a, s, axes, norm), out)
 
 
 def ifft2(
-    x: Operand,
-    /,
-    s: Shape | None = None,
+    a: Operand,
+    s: Lengths = None,
     axes: Axes | None = (-2, -1),
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The inverse of `fft2`."""
-    return deliver("ifft2", along_several("ifft2", x, s, axes, norm), out)
+    return deliver("ifft2", along_several("ifft2", a, s, axes, norm), out)
 
 
 def rfft2(
-    x: Operand,
-    /,
-    s: Shape | None = None,
+    a: Operand,
+    s: Lengths = None,
     axes: Axes | None = (-2, -1),
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """`rfftn`, over the last two axes by default."""
-    return deliver("rfft2", along_several("rfft2", x, s, axes, norm), out)
+    return deliver("rfft2", along_several("rfft2", a, s, axes, norm), out)
 
 
 def irfft2(
-    x: Operand,
-    /,
-    s: Shape | None = None,
+    a: Operand,
+    s: Lengths = None,
     axes: Axes | None = (-2, -1),
     norm: Norm = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """The inverse of `rfft2`."""
-    return deliver("irfft2", along_several("irfft2", x, s, axes, norm), out)
+    return deliver("irfft2", along_several("irfft2", a, s, axes, norm), out)

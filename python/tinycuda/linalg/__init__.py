@@ -8,6 +8,8 @@ from numpy.linalg import LinAlgError
 from tinycuda._core import matmul, matrix_transpose
 from tinycuda._functions.products.contractions import tensordot, vecdot
 from tinycuda._interop.pickled_names import publish as _publish
+from tinycuda.linalg._chains import multi_dot
+from tinycuda.linalg._condition import cond
 from tinycuda.linalg._decompositions import (
     cholesky,
     eig,
@@ -18,7 +20,15 @@ from tinycuda.linalg._decompositions import (
     svd,
     svdvals,
 )
-from tinycuda.linalg._equations import det, inv, slogdet, solve, solve_triangular
+from tinycuda.linalg._equations import (
+    det,
+    inv,
+    slogdet,
+    solve,
+    solve_triangular,
+    tensorinv,
+    tensorsolve,
+)
 from tinycuda.linalg._least_squares import lstsq, matrix_rank, pinv
 from tinycuda.linalg._norms import matrix_norm, norm, vector_norm
 from tinycuda.linalg._products import cross, diagonal, matrix_power, outer, trace
@@ -26,6 +36,7 @@ from tinycuda.linalg._products import cross, diagonal, matrix_power, outer, trac
 __all__ = [
     "LinAlgError",
     "cholesky",
+    "cond",
     "cross",
     "det",
     "diagonal",
@@ -40,6 +51,7 @@ __all__ = [
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "multi_dot",
     "norm",
     "outer",
     "pinv",
@@ -50,6 +62,8 @@ __all__ = [
     "svd",
     "svdvals",
     "tensordot",
+    "tensorinv",
+    "tensorsolve",
     "trace",
     "vecdot",
     "vector_norm",

@@ -88,7 +88,7 @@ def _factor_lu(work: Tensor) -> tuple[Tensor, Tensor]:
     return pivots, _core.where(has_nan, 0, info)
 
 
-def solve(name: str, a: Tensor, b: Tensor) -> Tensor:
+def _solve(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     a, sides, x = _systems(a, b)
     if a.dtype.kind == "f" and max(sides.shape[-2:]) <= _core._MAX_GESV_SIZE:
         info = _run("gesv", _core.ascontiguousarray(a), sides)
@@ -96,8 +96,18 @@ def solve(name: str, a: Tensor, b: Tensor) -> Tensor:
         factors = _columns(a)
         pivots, info = _factor_lu(factors)
         _run("getrs", factors, pivots, sides)
+    return x, info
+
+
+def solve(name: str, a: Tensor, b: Tensor) -> Tensor:
+    x, info = _solve(a, b)
     _check(name, info, "Singular matrix")
     return x
+
+
+def solve_or_nan(a: Tensor, b: Tensor) -> Tensor:
+    x, info = _solve(a, b)
+    return _core.where((info != 0)[..., None, None], math.nan, x)
 
 
 def solve_lower(a: Tensor, b: Tensor) -> Tensor:
@@ -147,8 +157,6 @@ def _unitary_tau(reflectors: Tensor, tau: Tensor) -> Tensor:
 
 def _expand_q(reflectors: Tensor, tau: Tensor, width: int) -> Tensor:
     count, m = reflectors.shape[-2:]
-    if tau.size > count:
-        tau = _unitary_tau(reflectors, tau)
     q = _new(reflectors, width, m)
     if tau.size <= count * count:
         q[..., :count, :] = reflectors
@@ -171,8 +179,13 @@ def qr(a: Tensor, mode: str) -> list[Tensor]:
     scale = _normalize(work)
     tau = _new(a, count)
     _run("geqrf", work, tau)
+    reflectors = work[..., :count, :]
+    if mode != "r" and tau.size > count:
+        tau = _unitary_tau(reflectors, tau)
+    if mode == "raw":  # the reflectors do not depend on the scale
+        return [tril(work * scale) + triu(work, 1), tau]
     r = tril(work[..., :width] * scale).mT
-    return [r] if mode == "r" else [_expand_q(work[..., :count, :], tau, width).mT, r]
+    return [r] if mode == "r" else [_expand_q(reflectors, tau, width).mT, r]
 
 
 def eigh(name: str, a: Tensor, vectors: bool) -> list[Tensor]:

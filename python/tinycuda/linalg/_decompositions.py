@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from tinycuda import _core
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
+from tinycuda._functions.indexing.index_arrays import take_along_axis
 from tinycuda._functions.shapes.manipulation import tril
+from tinycuda._functions.sorting.ordering import argsort
 from tinycuda.linalg._engine import engine_for
 from tinycuda.linalg._matrices import adjoint, finite, read_matrices
 from tinycuda.linalg._results import EigResult, QRResult, SVDResult
@@ -20,15 +23,22 @@ def cholesky(x: Operand, /, *, upper: bool = False) -> Tensor:
     return adjoint(factor) if upper else factor
 
 
-def qr(x: Operand, /, mode: str = "reduced") -> Any:
+def qr(a: Operand, mode: str = "reduced") -> Any:
     """(Q, R), with orthonormal columns in Q and an upper triangular R.
 
-    Q is square in mode "complete". Mode "r" gives R alone.
+    Q is square in mode "complete". Mode "r" gives R alone. Mode "raw" gives LAPACK's (h, tau): the
+    transpose of h has R, and below it the Householder reflectors that tau scales.
     """
-    a = read_matrices("qr", x)
-    if mode not in ("reduced", "complete", "r"):
-        raise ValueError(f"qr: mode must be 'reduced', 'complete' or 'r', not {mode!r}")
+    a = read_matrices("qr", a)
+    if mode in ("full", "f", "economic", "e"):
+        raise _core.NotSupportedError(
+            f"qr: NumPy's deprecated mode {mode!r} is not supported; use 'reduced' or 'raw'"
+        )
+    if mode not in ("reduced", "complete", "r", "raw"):
+        raise ValueError(f"qr: mode must be 'reduced', 'complete', 'r' or 'raw', not {mode!r}")
     factors = engine_for(a).qr(a, mode)
+    if mode == "raw":
+        return tuple(factors)
     return factors[0] if mode == "r" else QRResult(*factors)
 
 
@@ -40,45 +50,61 @@ def _hermitian_spectrum(name: str, x: Operand, triangle: str, vectors: bool) -> 
     return engine_for(a).eigh(name, finite(name, lower), vectors)
 
 
-def eigh(x: Operand, /, UPLO: str = "L") -> EigResult:
+def eigh(a: Operand, UPLO: str = "L") -> EigResult:
     """The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns.
 
     Reads only the triangle that UPLO names.
     """
-    return EigResult(*_hermitian_spectrum("eigh", x, UPLO, True))
+    return EigResult(*_hermitian_spectrum("eigh", a, UPLO, True))
 
 
-def eigvalsh(x: Operand, /, UPLO: str = "L") -> Tensor:
+def eigvalsh(a: Operand, UPLO: str = "L") -> Tensor:
     """The ascending eigenvalues of a Hermitian matrix, from the triangle that UPLO names."""
-    return _hermitian_spectrum("eigvalsh", x, UPLO, False)[0]
+    return _hermitian_spectrum("eigvalsh", a, UPLO, False)[0]
 
 
-def eig(x: Operand, /) -> EigResult:
+def eig(a: Operand) -> EigResult:
     """The eigenvalues, in no set order, and the eigenvectors as columns. Both are complex."""
-    a = read_matrices("eig", x, square=True)
+    a = read_matrices("eig", a, square=True)
     return EigResult(*engine_for(a).eig("eig", finite("eig", a), True))
 
 
-def eigvals(x: Operand, /) -> Tensor:
+def eigvals(a: Operand) -> Tensor:
     """The complex eigenvalues, in no set order."""
-    a = read_matrices("eigvals", x, square=True)
+    a = read_matrices("eigvals", a, square=True)
     return engine_for(a).eig("eigvals", finite("eigvals", a), False)[0]
 
 
-def singular_spectrum(name: str, a: Tensor, vectors: bool, full: bool = False) -> list[Tensor]:
+def _hermitian_svd(name: str, a: Tensor, vectors: bool) -> list[Tensor]:
+    """The singular values are the eigenvalues' magnitudes, and their signs go to one side."""
+    values, *columns = _hermitian_spectrum(name, a, "L", vectors)
+    order = argsort(-abs(values))
+    values = take_along_axis(values, order, -1)
+    if not vectors:
+        return [abs(values)]
+    u = take_along_axis(columns[0], order[..., None, :], -1)
+    return [abs(values), u, adjoint(_core.where(values[..., None, :] < 0, -u, u))]
+
+
+def singular_spectrum(
+    name: str, a: Tensor, vectors: bool, full: bool = False, hermitian: bool = False
+) -> list[Tensor]:
     """S, or S, U and Vh."""
+    if hermitian and a.size and a.shape[-2] == a.shape[-1]:
+        return _hermitian_svd(name, a, vectors)
     return engine_for(a).svd(name, finite(name, a), vectors, full)
 
 
 def svd(
-    x: Operand, /, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+    a: Operand, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> Any:
-    """(U, S, Vh) with x = U diag(S) Vh and S descending, or S alone without `compute_uv`.
+    """(U, S, Vh) with a = U diag(S) Vh and S descending, or S alone without `compute_uv`.
 
-    With `full_matrices`, U and Vh are square. `hermitian` is a hint that changes nothing.
+    With `full_matrices`, U and Vh are square. With `hermitian`, all comes from `eigh` of a square
+    matrix's lower triangle.
     """
-    a = read_matrices("svd", x)
-    values, *sides = singular_spectrum("svd", a, bool(compute_uv), bool(full_matrices))
+    a = read_matrices("svd", a)
+    values, *sides = singular_spectrum("svd", a, bool(compute_uv), bool(full_matrices), hermitian)
     return SVDResult(sides[0], values, sides[1]) if sides else values
 
 

@@ -1,11 +1,14 @@
 """Square systems of equations, inverses and determinants."""
 
+import math
+from typing import SupportsIndex
+
 from numpy.linalg import LinAlgError
 
 from tinycuda import _core
-from tinycuda._common.arguments import read_tensors
-from tinycuda._common.composing import cast, inexact_dtype
-from tinycuda._common.typing import Operand
+from tinycuda._common.arguments import read_integer, read_tensor, read_tensors
+from tinycuda._common.composing import axes_of, cast, inexact_dtype
+from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.creation.ranges import eye
 from tinycuda._functions.indexing.diagonals import diagonal
@@ -43,12 +46,12 @@ def _solve(name: str, a: Tensor, b: Tensor) -> Tensor:
     return engine_for(a).solve(name, a, b)
 
 
-def solve(x1: Operand, x2: Operand, /) -> Tensor:
-    """The x with x1 @ x = x2, where x2 is one vector or a stack of matrices.
+def solve(a: Operand, b: Operand) -> Tensor:
+    """The x with a @ x = b, where b is one vector or a stack of matrices.
 
-    Raises LinAlgError if x1 is singular.
+    Raises LinAlgError if a is singular.
     """
-    a, b, is_vector = read_system("solve", x1, x2, square=True)
+    a, b, is_vector = read_system("solve", a, b, square=True)
     x = _solve("solve", a, b)
     return x[..., 0] if is_vector else x
 
@@ -57,9 +60,55 @@ def invert(name: str, a: Tensor) -> Tensor:
     return _solve(name, a, eye(a.shape[-1], dtype=a.dtype, device=a.device))
 
 
-def inv(x: Operand, /) -> Tensor:
-    """The inverse. Raises LinAlgError if x is singular."""
-    return invert("inv", read_matrices("inv", x, square=True))
+def inverse_or_nan(a: Tensor) -> Tensor:
+    """A singular matrix gives NaNs, and leaves the rest of its batch alone."""
+    if not a.size:
+        return a
+    return engine_for(a).solve_or_nan(a, eye(a.shape[-1], dtype=a.dtype, device=a.device))
+
+
+def inv(a: Operand) -> Tensor:
+    """The inverse. Raises LinAlgError if a is singular."""
+    return invert("inv", read_matrices("inv", a, square=True))
+
+
+def _as_square(name: str, a: Tensor, row_axes: int) -> Tensor:
+    rows, columns = math.prod(a.shape[:row_axes]), math.prod(a.shape[row_axes:])
+    if rows != columns:
+        raise LinAlgError(
+            f"{name}: the first {row_axes} axes of shape {a.shape} must have as many elements as "
+            f"the others, but have {rows} against {columns}"
+        )
+    return a.reshape(rows, columns)
+
+
+def tensorinv(a: Operand, ind: SupportsIndex = 2) -> Tensor:
+    """The inverse under `tensordot` over the first `ind` axes of a, which become the last.
+
+    Raises LinAlgError if there is none. Waits for a GPU.
+    """
+    name = "tensorinv"
+    a, count = read_tensor(name, a), read_integer(name, "number of axes", ind)
+    if count < 1:
+        raise ValueError(f"{name}: ind must be positive, but is {count}")
+    inverse = invert(name, read_matrices(name, _as_square(name, a, count)))
+    return inverse.reshape(a.shape[count:] + a.shape[:count])
+
+
+def tensorsolve(a: Operand, b: Operand, axes: Axes | None = None) -> Tensor:
+    """The x with tensordot(a, x, x.ndim) = b, once `axes` of a have moved to its end.
+
+    Raises LinAlgError unless there is just one. Waits for a GPU.
+    """
+    name = "tensorsolve"
+    a, b = read_tensors(name, a, b)
+    if axes is not None:
+        moved = axes_of(name, axes, a.ndim)
+        a = _core.moveaxis(a, moved, range(-len(moved), 0))
+    matrix, sides, _ = read_system(
+        name, _as_square(name, a, b.ndim), b.reshape(b.size), square=True
+    )
+    return _solve(name, matrix, sides).reshape(a.shape[b.ndim :])
 
 
 def solve_triangular(
@@ -97,13 +146,13 @@ def solve_triangular(
     return x[..., 0] if is_vector else x
 
 
-def det(x: Operand, /) -> Tensor:
+def det(a: Operand) -> Tensor:
     """The determinant."""
-    a = read_matrices("det", x, square=True)
+    a = read_matrices("det", a, square=True)
     return _core._as_scalar(engine_for(a).det(a))
 
 
-def slogdet(x: Operand, /) -> SlogdetResult:
-    """The determinant's sign, and the logarithm of its magnitude: 0 and -inf if x is singular."""
-    a = read_matrices("slogdet", x, square=True)
+def slogdet(a: Operand) -> SlogdetResult:
+    """The determinant's sign, and the logarithm of its magnitude: 0 and -inf if a is singular."""
+    a = read_matrices("slogdet", a, square=True)
     return SlogdetResult(*map(_core._as_scalar, engine_for(a).slogdet(a)))

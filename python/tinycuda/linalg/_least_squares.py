@@ -5,7 +5,7 @@ from numpy.linalg import LinAlgError
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_tensor, read_tensors
-from tinycuda._common.composing import cast, check_real
+from tinycuda._common.composing import cast, check_real, real_dtype
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.shapes.manipulation import common_shape
@@ -36,8 +36,7 @@ def _one_of(name: str, old_name: str, old: Operand | None, rtol: Operand | None)
 
 
 def matrix_rank(
-    x: Operand,
-    /,
+    A: Operand,
     tol: Operand | None = None,
     hermitian: bool = False,
     *,
@@ -45,22 +44,21 @@ def matrix_rank(
 ) -> Tensor:
     """How many singular values exceed `tol`, or `rtol` times the largest.
 
-    The default rtol is eps times the longer side. `hermitian` is a hint that changes nothing.
+    The default rtol is eps times the longer side. `hermitian` is as in `svd`.
     """
     name = "matrix_rank"
     _one_of(name, "tol", tol, rtol)
-    a = read_tensor(name, x)
+    a = read_tensor(name, A)
     if a.ndim < 2:
-        return a.any().astype(np.int64)
-    (values,) = singular_spectrum(name, read_matrices(name, a), False)
+        return _core._as_scalar(a.any().astype(np.int64))
+    (values,) = singular_spectrum(name, read_matrices(name, a), False, hermitian=hermitian)
     if tol is None:
         return _trusted(name, a, values, rtol).sum(-1)
     return (values > _tolerance(name, tol, values)).sum(-1)
 
 
 def pinv(
-    x: Operand,
-    /,
+    a: Operand,
     rcond: Operand | None = None,
     hermitian: bool = False,
     *,
@@ -68,11 +66,12 @@ def pinv(
 ) -> Tensor:
     """The pseudo-inverse, without the singular values up to `rtol` (or `rcond`) times the largest.
 
-    The default is eps times the longer side. `hermitian` is a hint that changes nothing.
+    The default is the Array API's eps times the longer side, where NumPy's is 1e-15. `hermitian`
+    is as in `svd`.
     """
     _one_of("pinv", "rcond", rcond, rtol)
-    a = read_matrices("pinv", x)
-    values, u, vh = singular_spectrum("pinv", a, True)
+    a = read_matrices("pinv", a)
+    values, u, vh = singular_spectrum("pinv", a, True, hermitian=hermitian)
     trusted = _trusted("pinv", a, values, rtol if rcond is None else rcond)
     return adjoint(vh) @ (_core.where(trusted, 1 / values, 0)[..., None] * adjoint(u))
 
@@ -83,15 +82,20 @@ def lstsq(
     """The shortest x that brings a @ x closest to b, the residuals, a's rank and singular values.
 
     Those up to `rcond` times the largest count as zero; the default is eps times the longer side.
-    An rcond outside (0, 1) stands for eps. The residuals are sums of squares, and empty unless a is
-    tall and of full rank.
+    An rcond outside (0, 1) stands for eps / 2. The residuals are sums of squares, and empty unless
+    a is tall and of full rank.
     """
     a, b, is_vector = read_system("lstsq", a, b, square=False)
     if a.ndim > 2 or b.ndim > 2:
         raise LinAlgError(f"lstsq: takes no batches, but the shapes are {a.shape} and {b.shape}")
+    dtype, eps = a.dtype, float(np.finfo(a.dtype).eps)
+    if rcond is None:
+        rcond = max(a.shape) * eps
+    elif not 0 < rcond < 1:
+        rcond = eps / 2  # as LAPACK
+    if not a.is_cuda:  # where NumPy rounds just once
+        a, b = (cast(x, np.result_type(dtype, np.float64)) for x in (a, b))
     values, u, vh = singular_spectrum("lstsq", a, True)
-    if rcond is not None and not 0 < rcond < 1:  # as LAPACK
-        rcond = float(np.finfo(values.dtype).eps)
     trusted = _trusted("lstsq", a, values, rcond)
     x = adjoint(vh) @ _core.where(trusted[:, None], (adjoint(u) @ b) / values[:, None], 0)
     rank = trusted.sum(dtype=np.int32)
@@ -99,4 +103,5 @@ def lstsq(
         residuals = squared_magnitude(b - a @ x).sum(0)
     else:
         residuals = _core.empty(0, values.dtype, device=a.device)
-    return x[:, 0] if is_vector else x, residuals, rank, values
+    x, real = cast(x, dtype), real_dtype(dtype)
+    return x[:, 0] if is_vector else x, cast(residuals, real), rank, cast(values, real)

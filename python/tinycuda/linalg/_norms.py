@@ -55,7 +55,7 @@ def _of_matrices(name: str, x: Tensor, order: Any, axes: tuple[int, ...]) -> Ten
     return _largest(sizes, along) if order > 0 else sizes.min(along, keepdims=True)
 
 
-def _measure(
+def measure(
     name: str, x: Tensor, order: Any, axes: tuple[int, ...], keepdims: bool, of_matrices: bool
 ) -> Tensor:
     if order is None:
@@ -75,7 +75,7 @@ def vector_norm(
     """sum(abs(x) ** ord) ** (1 / ord) over any axes. The order 0 counts the nonzero elements."""
     name = "vector_norm"
     x = read_tensor(name, x)
-    return _measure(name, x, ord, axes_of(name, axis, x.ndim), keepdims, False)
+    return measure(name, x, ord, axes_of(name, axis, x.ndim), keepdims, False)
 
 
 def matrix_norm(
@@ -84,7 +84,7 @@ def matrix_norm(
     """The norm of order "fro", "nuc", 1, 2 or inf, or of the negative of one of those numbers."""
     name = "matrix_norm"
     x = read_tensor(name, x)
-    return _measure(name, x, ord, axes_of(name, (-2, -1), x.ndim), keepdims, True)
+    return measure(name, x, ord, axes_of(name, (-2, -1), x.ndim), keepdims, True)
 
 
 def norm(
@@ -98,4 +98,4 @@ def norm(
     axes = axes_of("norm", axis, x.ndim)
     if len(axes) not in (1, 2) and not (ord is None and axis is None):
         raise ValueError(f"norm: needs one or two axes, but got {len(axes)} of shape {x.shape}")
-    return _measure("norm", x, ord, axes, keepdims, len(axes) == 2)
+    return measure("norm", x, ord, axes, keepdims, len(axes) == 2)

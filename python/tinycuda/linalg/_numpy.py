@@ -35,6 +35,17 @@ def solve(name: str, a: Tensor, b: Tensor) -> Tensor:
     return _run(name, np.linalg.solve, a, b)[0]
 
 
+def _solve_regular(a: Any, b: Any) -> Any:
+    """NumPy's solve would give up on the whole batch."""
+    is_singular = (np.linalg.slogdet(a).sign == 0)[..., None, None]
+    x = np.linalg.solve(np.where(is_singular, np.eye(a.shape[-1], dtype=a.dtype), a), b)
+    return np.where(is_singular, np.nan, x)
+
+
+def solve_or_nan(a: Tensor, b: Tensor) -> Tensor:
+    return _run("solve", _solve_regular, a, b)[0]
+
+
 def _substitute(a: Any, b: Any) -> Any:
     """NumPy has no triangular solver, but its LU leaves an upper triangle as it is."""
     n = a.shape[-1]

@@ -8,26 +8,19 @@ from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.creation.ranges import eye
 from tinycuda._functions.indexing import diagonals
-from tinycuda._functions.shapes.manipulation import common_shape
+from tinycuda._functions.products import cross_kron
 from tinycuda.linalg._equations import invert
 from tinycuda.linalg._matrices import check_matrices, read_matrices
 
 
 def cross(x1: Operand, x2: Operand, /, *, axis: SupportsIndex = -1) -> Tensor:
     """The cross product of vectors of 3 elements along an axis. The other axes broadcast."""
-    given = read_tensors("cross", x1, x2)
-    a, b = (_core.moveaxis(x, read_axis("cross", axis, x.ndim), -1) for x in given)
-    if a.shape[-1] != 3 or b.shape[-1] != 3:
+    a, b = read_tensors("cross", x1, x2)
+    if any(x.shape[read_axis("cross", axis, x.ndim)] != 3 for x in (a, b)):
         raise ValueError(
-            f"cross: needs 3 elements along axis {axis}, but the shapes are {given[0].shape} and "
-            f"{given[1].shape}"
+            f"cross: needs 3 elements along axis {axis}, but the shapes are {a.shape} and {b.shape}"
         )
-    common_shape("cross", "the batches", a.shape[:-1], b.shape[:-1])
-    parts = [
-        a[..., i, None] * b[..., j, None] - a[..., j, None] * b[..., i, None]
-        for i, j in ((1, 2), (2, 0), (0, 1))
-    ]
-    return _core.moveaxis(_core.concat(parts, -1), -1, axis)
+    return cross_kron.cross(a, b, axis=axis)
 
 
 def outer(x1: Operand, x2: Operand, /) -> Tensor:
@@ -48,10 +41,10 @@ def trace(x: Operand, /, *, offset: SupportsIndex = 0, dtype: DTypeLike | None =
     return diagonals.trace(x, offset, -2, -1, dtype)
 
 
-def matrix_power(x: Operand, n: SupportsIndex, /) -> Tensor:
-    """The product of n copies of x, or of its inverse if n is negative."""
+def matrix_power(a: Operand, n: SupportsIndex) -> Tensor:
+    """The product of n copies of a, or of its inverse if n is negative."""
     name = "matrix_power"
-    a, count = read_tensor(name, x), read_integer(name, "exponent", n)
+    a, count = read_tensor(name, a), read_integer(name, "exponent", n)
     check_matrices(name, a, square=True)
     if count == 0:
         identity = eye(a.shape[-1], dtype=a.dtype, device=a.device)

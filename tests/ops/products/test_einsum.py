@@ -92,6 +92,24 @@ def test_one_operand_gives_a_writable_view(device):
     check(x, np.array([[1, 0, 0], [0, 1, 0], [5, 0, 1.0]]))
 
 
+def test_a_view_of_what_is_read_only_is_so_too(device):
+    x = tc.broadcast_to(tc.zeros(3, device=device), (3, 3))
+    with pytest.raises(ValueError, match="read-only"):
+        tc.einsum("ii->i", x)[...] = 1
+
+
+def test_einsum_path_is_numpy_s(device):
+    subscripts = "ij,jk,kl,lb->ib"
+    arrays = operands_for(subscripts, sample, FLOAT32)
+    tensors = [place(a, device) for a in arrays]
+    path = ["einsum_path", (2, 3), (0, 1), (0, 1)]
+    for optimize in (False, True, "optimal", ("greedy", 1), path):
+        with tc.forbid_sync():
+            found = tc.einsum_path(subscripts, *tensors, optimize=optimize)
+        assert found == np.einsum_path(subscripts, *arrays, optimize=optimize)
+    assert tc.einsum_path(tensors[0], [0, 1]) == np.einsum_path(arrays[0], [0, 1])
+
+
 def test_options(device):
     a, b, c = operands_for("ij,jk,kl", sample, np.int8)
     path = np.einsum_path("ij,jk,kl", a, b, c)[0]
@@ -105,6 +123,9 @@ def test_options(device):
     assert tc.einsum("ij,jk", x, y, out=out) is out
     check(out, a.astype(np.int64) @ b)
     assert tc.einsum("ij,jk", x, y, order="F").strides == (1, 4)
+    assert tc.einsum("ij,jk", x.copy("F"), y.copy("F"), order="a").strides == (1, 4)
+    assert tc.einsum("ij,jk", x.copy("F"), y, order="A").strides == (3, 1)
+    check(tc.einsum(x, tc.arange(2, device=device), [1, 0]), a.T)
     assert tc.einsum("ij->ji", x, order="C").strides == (4, 1)
     assert tc.einsum("ij,jk->ki", x, y).strides == (4, 1)
 
@@ -163,7 +184,10 @@ def test_bad_subscripts(subscripts):
         (ValueError, lambda x: tc.einsum("ij", x, order="Z")),
         (TypeError, lambda x: tc.einsum("ij", x, optimize="best")),
         (ValueError, lambda x: tc.einsum("ij,jk", x, x, optimize=["einsum_path", (0, 2)])),
-        (ValueError, lambda x: tc.einsum("ij,jk,kl", x, x, x, optimize=["einsum_path", (0, 1)])),
+        (ValueError, lambda x: tc.einsum("ij", x, casting="any")),
+        (TypeError, lambda x: tc.einsum_path("ij", x, optimize="best")),
+        (ValueError, lambda x: tc.einsum_path("ii", x[:1])),
+        (RuntimeError, lambda x: tc.einsum("ij,jk,kl", x, x, x, optimize=["einsum_path", (0, 1)])),
     ],
 )
 def test_bad_input(error, call):

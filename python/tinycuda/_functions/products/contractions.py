@@ -6,11 +6,13 @@ from typing import SupportsIndex
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_axes, read_axis, read_integer, read_tensors
+from tinycuda._common.composing import check_out
 from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
+from tinycuda._functions.shapes.manipulation import common_shape
 
-__all__ = ["dot", "inner", "outer", "tensordot", "vdot", "vecdot"]
+__all__ = ["dot", "inner", "matvec", "outer", "tensordot", "vdot", "vecdot", "vecmat"]
 
 
 def _check_lengths(name: str, a: Tensor, b: Tensor, a_axis: int, b_axis: int) -> None:
@@ -35,12 +37,14 @@ def _contract(name: str, a: Tensor, b: Tensor, a_axes: list[int], b_axes: list[i
     return (left @ right).reshape(rows + columns)
 
 
-def tensordot(x1: Operand, x2: Operand, /, axes: SupportsIndex | Sequence[Axes] = 2) -> Tensor:
-    """Sum products over pairs of axes, keeping the other axes of x1 and then those of x2.
+def tensordot(a: Operand, b: Operand, axes: SupportsIndex | Sequence[Axes] = 2) -> Tensor:
+    """Sum products over pairs of axes, keeping the other axes of a and then those of b.
 
-    `axes` is a list for each operand, or a number: so many last axes of x1 and first axes of x2.
+    `axes` is a list for each operand, or a number: so many last axes of a and first axes of b.
     """
-    a, b = read_tensors("tensordot", x1, x2)
+    a, b = read_tensors("tensordot", a, b)
+    if hasattr(axes, "tolist"):
+        axes = axes.tolist()
     if not isinstance(axes, Sequence):
         count = read_integer("tensordot", "axes", axes)
         if count < 0:
@@ -55,12 +59,13 @@ def tensordot(x1: Operand, x2: Operand, /, axes: SupportsIndex | Sequence[Axes] 
     return _contract("tensordot", a, b, a_axes, b_axes)
 
 
-def dot(a: Operand, b: Operand, /, out: Tensor | None = None) -> Tensor:
+def dot(a: Operand, b: Operand, out: Tensor | None = None) -> Tensor:
     """Sum products over the last axis of a and the second last, or only, axis of b.
 
-    For vectors and matrices this is a @ b, and for a scalar a * b.
+    For vectors and matrices this is a @ b, and for a scalar a * b. `out` may have any layout.
     """
     a, b = read_tensors("dot", a, b)
+    check_out("dot", out)
     if a.ndim == 0 or b.ndim == 0:
         return _core.multiply(a, b, out)
     if b.ndim <= 2:
@@ -69,7 +74,7 @@ def dot(a: Operand, b: Operand, /, out: Tensor | None = None) -> Tensor:
     result = _contract("dot", a, b, [a.ndim - 1], [b.ndim - 2])
     if out is None:
         return result
-    if not isinstance(out, Tensor) or (out.shape, out.dtype) != (result.shape, result.dtype):
+    if (out.shape, out.dtype) != (result.shape, result.dtype):
         raise ValueError(f"dot: out must be a {result.dtype} tensor of shape {result.shape}")
     out[...] = result
     return out
@@ -83,7 +88,7 @@ def inner(a: Operand, b: Operand, /) -> Tensor:
     return _core._as_scalar(_contract("inner", a, b, [a.ndim - 1], [b.ndim - 1]))
 
 
-def outer(a: Operand, b: Operand, /, out: Tensor | None = None) -> Tensor:
+def outer(a: Operand, b: Operand, out: Tensor | None = None) -> Tensor:
     """The matrix of the products of each element of a with each element of b."""
     a, b = read_tensors("outer", a, b)
     return _core.multiply(a.reshape(a.size, 1), b.reshape(b.size), out)
@@ -107,6 +112,39 @@ def vecdot(x1: Operand, x2: Operand, /, *, axis: SupportsIndex = -1) -> Tensor:
     a_axis, b_axis = read_axis("vecdot", axis, a.ndim), read_axis("vecdot", axis, b.ndim)
     _check_lengths("vecdot", a, b, a_axis, b_axis)
     return _sum_conjugate_products(_core.moveaxis(a, a_axis, -1), _core.moveaxis(b, b_axis, -1))
+
+
+def _vectors_times_matrices(name: str, vectors: Tensor, matrices: Tensor) -> Tensor:
+    if matrices.ndim == 2:  # one product for all of the vectors
+        return vectors @ matrices
+    common_shape(name, "the batches", vectors.shape[:-1], matrices.shape[:-2])
+    return (vectors[..., None, :] @ matrices)[..., 0, :]
+
+
+def _check_ranks(name: str, vectors: Tensor, matrices: Tensor) -> None:
+    if vectors.ndim < 1 or matrices.ndim < 2:
+        raise ValueError(
+            f"{name}: the vectors need a dimension and the matrices two, but their shapes are "
+            f"{vectors.shape} and {matrices.shape}"
+        )
+
+
+def matvec(x1: Operand, x2: Operand, /) -> Tensor:
+    """Each matrix of x1 times each vector of x2, in their last axes. The other axes broadcast."""
+    matrices, vectors = read_tensors("matvec", x1, x2)
+    _check_ranks("matvec", vectors, matrices)
+    _check_lengths("matvec", matrices, vectors, matrices.ndim - 1, vectors.ndim - 1)
+    return _vectors_times_matrices("matvec", vectors, matrices.mT)
+
+
+def vecmat(x1: Operand, x2: Operand, /) -> Tensor:
+    """The conjugate of each vector of x1 times each matrix of x2. The other axes broadcast."""
+    vectors, matrices = read_tensors("vecmat", x1, x2)
+    _check_ranks("vecmat", vectors, matrices)
+    _check_lengths("vecmat", vectors, matrices, vectors.ndim - 1, matrices.ndim - 2)
+    if vectors.dtype.kind == "c":
+        vectors = vectors.conj()
+    return _vectors_times_matrices("vecmat", vectors, matrices)
 
 
 def vdot(a: Operand, b: Operand, /) -> Tensor:

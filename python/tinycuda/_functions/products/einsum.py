@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from itertools import accumulate
 from typing import Any, Literal
 
 import numpy as np
@@ -11,9 +13,18 @@ from tinycuda._common.arguments import read_tensors
 from tinycuda._common.composing import Casting, cast, check_cast, check_out, deliver, working_dtype
 from tinycuda._common.typing import DTypeLike
 from tinycuda._core import Tensor
-from tinycuda._functions.products.einsum_plan import Entry, Plan, Product, make_plan, spell
+from tinycuda._functions.products.einsum_plan import (
+    Entry,
+    Plan,
+    Product,
+    describe_path,
+    make_plan,
+    spell,
+)
 
-__all__ = ["einsum"]
+__all__ = ["einsum", "einsum_path"]
+
+_CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 
 
 def _read_call(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
@@ -64,24 +75,44 @@ def _run(plan: Plan, operands: list[Tensor], dtype: np.dtype[Any]) -> Tensor:
     return cast(result, dtype).transpose(plan.order).reshape(plan.shape)
 
 
+def _read_order(order: Any, operands: list[Tensor]) -> str:
+    letter = "K" if order is None else order.upper() if isinstance(order, str) else order
+    if letter not in ("C", "F", "A", "K"):
+        raise ValueError(f"einsum: order must be 'C', 'F', 'A' or 'K', not {order!r}")
+    if letter == "A":
+        return "F" if all(map(_is_column_major, operands)) else "C"
+    return str(letter)
+
+
+def _is_column_major(x: Tensor) -> bool:
+    packed = accumulate(x.shape, operator.mul, initial=x.itemsize)
+    return all(
+        extent == 1 or stride == wanted
+        for extent, stride, wanted in zip(x.shape, x.strides, packed, strict=False)
+    )
+
+
 def einsum(
     *operands: Any,
     out: Tensor | None = None,
     dtype: DTypeLike | None = None,
-    order: Literal["C", "F", "A", "K"] = "K",
+    order: Literal["C", "F", "A", "K"] | None = "K",
     casting: Casting = "safe",
     optimize: Any = False,
 ) -> Tensor:
     """Sums of products in Einstein's notation: einsum("ij,jk->ik", a, b), or with sublists.
 
     Operands are always multiplied in pairs, in NumPy's "greedy" order unless `optimize` is
-    "optimal" or a path. One operand with nothing to sum gives a view.
+    "optimal" or a path. One operand with nothing to sum gives a view, which is writable if the
+    operand is. The sums are taken in `dtype`, if `casting` allows it. `order` is the result's
+    layout, where "K" is whichever needs no copy.
     """
     subscripts, given = _read_call(operands)
     inputs = read_tensors("einsum", *given)
     check_out("einsum", out)
-    if order not in ("C", "F", "A", "K"):
-        raise ValueError(f"einsum: order must be 'C', 'F', 'A' or 'K', not {order!r}")
+    layout = _read_order(order, inputs)
+    if casting not in _CASTINGS:
+        raise ValueError(f"einsum: casting must be one of {_CASTINGS}, not {casting!r}")
     plan = make_plan(subscripts, tuple(x.shape for x in inputs), _hashable(optimize))
     if dtype is None:
         final = _core.result_type(*inputs) if out is None else _core.result_type(*inputs, out)
@@ -94,10 +125,22 @@ def einsum(
     result = _run(plan, inputs, final)
     if result.ndim == 0 and len(inputs) == 1:
         result = result.copy()  # a scalar is no view of its operand
-    if out is None and order in "CF" and result.ndim > 0:
-        return (
-            _core.ascontiguousarray(result)
-            if order == "C"
-            else _core.ascontiguousarray(result.transpose()).transpose()
-        )
+    is_view = len(inputs) == 1 and not plan.entries[0].summed
+    if out is None and result.ndim > 0 and layout != "K" and not (is_view and order in ("A", "a")):
+        if layout == "C":
+            return _core.ascontiguousarray(result)
+        return _core.ascontiguousarray(result.transpose()).transpose()
     return deliver("einsum", result, out, casting)
+
+
+def einsum_path(*operands: Any, optimize: Any = "greedy", einsum_call: bool = False) -> Any:
+    """An order of contraction that `einsum` takes as `optimize`, and a report of its cost.
+
+    The operands are einsum's, and only their shapes count. `optimize` is "greedy", "optimal", one
+    of those with the largest size of a partial result, a bool or a path. With `einsum_call`, it
+    gives the operands and NumPy's list of contractions instead.
+    """
+    subscripts, given = _read_call(operands)
+    inputs = read_tensors("einsum_path", *given)
+    found = describe_path(subscripts, [x.shape for x in inputs], _hashable(optimize), einsum_call)
+    return (inputs, found[1]) if einsum_call else found

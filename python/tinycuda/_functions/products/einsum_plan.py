@@ -16,6 +16,7 @@ import numpy as np
 
 from tinycuda._common.arguments import read_integer
 from tinycuda._common.composing import MAX_DIMS
+from tinycuda._core import Tensor
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _ELLIPSIS_LABELS = "0123456789:;<=>?"
@@ -80,11 +81,6 @@ class Plan:
     """The one value that the products leave is permuted by `order` and reshaped to `shape`."""
 
     def __init__(self, subscripts: str, shapes: tuple[tuple[int, ...], ...], optimize: Any) -> None:
-        if len(shapes) > _MOST_OPERANDS:
-            raise ValueError(
-                f"einsum: takes at most {_MOST_OPERANDS} operands, not {len(shapes)}; use "
-                "several calls"
-            )
         terms, output = _parse(subscripts, shapes)
         sizes = _sizes(terms, shapes)
         self.shape = tuple(sizes[label] for label in output)
@@ -118,7 +114,9 @@ make_plan = functools.lru_cache(maxsize=512)(Plan)
 
 def spell(sublist: Any) -> str:
     """A list of numbers and ellipses, as subscripts."""
-    if not isinstance(sublist, list | tuple | range | np.ndarray):
+    if isinstance(sublist, np.ndarray | Tensor) and sublist.ndim == 1:
+        sublist = sublist.tolist()
+    if not isinstance(sublist, list | tuple | range):
         raise TypeError(
             f"einsum: expected subscripts or a list of them, got {type(sublist).__name__}"
         )
@@ -139,6 +137,10 @@ def _split_at_ellipsis(text: str) -> tuple[str, str, str]:
 
 
 def _parse(subscripts: str, shapes: Sequence[tuple[int, ...]]) -> tuple[list[str], str]:
+    if len(shapes) > _MOST_OPERANDS:
+        raise ValueError(
+            f"einsum: takes at most {_MOST_OPERANDS} operands, not {len(shapes)}; use several calls"
+        )
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
     texts = inputs.split(",")
     if len(texts) != len(shapes):
@@ -181,23 +183,49 @@ def _sizes(terms: list[str], shapes: Sequence[tuple[int, ...]]) -> dict[str, int
     return sizes
 
 
+def _is_path(optimize: Any) -> bool:
+    return isinstance(optimize, tuple) and optimize[:1] == ("einsum_path",)
+
+
+def _check_strategy(optimize: Any, count: int) -> None:
+    """It may come with a limit on the size of partial results."""
+    if optimize is None or isinstance(optimize, bool):
+        return
+    name = optimize[0] if isinstance(optimize, tuple) and optimize else optimize
+    if not isinstance(name, str) or name not in ("greedy", "optimal"):
+        raise TypeError(
+            f"einsum: optimize must be a bool, 'greedy', 'optimal' or a path, not {optimize!r}"
+        )
+    if name == "optimal" and count > _MOST_FOR_OPTIMAL:
+        raise ValueError(
+            f"einsum: 'optimal' takes at most {_MOST_FOR_OPTIMAL} operands, not {count}; "
+            "use 'greedy' or a path"
+        )
+
+
+def describe_path(
+    subscripts: str, shapes: Sequence[tuple[int, ...]], optimize: Any, einsum_call: Any
+) -> Any:
+    """What NumPy's einsum_path gives for arrays of these shapes."""
+    _sizes(_parse(subscripts, shapes)[0], shapes)
+    if _is_path(optimize):
+        _pairs(optimize[1:], len(shapes))
+        optimize = list(optimize)
+    else:
+        _check_strategy(optimize, len(shapes))
+    hollow = [np.broadcast_to(False, shape) for shape in shapes]
+    return np.einsum_path(subscripts, *hollow, optimize=optimize, einsum_call=einsum_call)
+
+
 def _path(terms: list[str], output: str, sizes: dict[str, int], optimize: Any) -> Any:
     """NumPy's order of contraction, from arrays that have a shape but no data."""
-    if isinstance(optimize, tuple) and optimize[:1] == ("einsum_path",):
+    if _is_path(optimize):
         return optimize[1:]
+    _check_strategy(optimize, len(terms))
     strategy = "greedy" if optimize is None or isinstance(optimize, bool) else optimize
     if isinstance(strategy, str):
         # NumPy's default limit on memory would leave steps that only its own loops can take.
         strategy = (strategy, sys.maxsize)
-    if not isinstance(strategy, tuple) or strategy[:1] not in (("greedy",), ("optimal",)):
-        raise TypeError(
-            f"einsum: optimize must be a bool, 'greedy', 'optimal' or a path, not {optimize!r}"
-        )
-    if strategy[0] == "optimal" and len(terms) > _MOST_FOR_OPTIMAL:
-        raise ValueError(
-            f"einsum: 'optimal' takes at most {_MOST_FOR_OPTIMAL} operands, not {len(terms)}; "
-            "use 'greedy' or a path"
-        )
     if len(terms) <= 2 or not all(sizes.values()):
         return [range(len(terms))]
     labels = sorted(set("".join(terms)))
@@ -220,5 +248,5 @@ def _pairs(path: Any, count: int) -> list[tuple[int, int]]:
             value = count + len(pairs) - 1
         alive = [place for place in alive if place not in taken] + [value]
     if len(alive) != 1:
-        raise ValueError(f"einsum: the path leaves {len(alive)} operands, not one")
+        raise RuntimeError(f"einsum: the path leaves {len(alive)} operands, not one")
     return pairs
