@@ -14,6 +14,7 @@
 
 static tcpy_callable *const callable_tables[] = {
     tcpy_conversion_callables,
+    tcpy_memory_callables,
     tcpy_move_callables,
     tcpy_creation_callables,
     tcpy_device_callables,

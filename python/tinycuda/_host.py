@@ -1,6 +1,7 @@
 """The table of what the extension calls back into. It looks each up here, by name."""
 
 from tinycuda._functions.creation.conversion import stack_nested, to_ndarray
+from tinycuda._functions.creation.sources import ndarray
 from tinycuda._functions.indexing.index_arrays import nonzero
 from tinycuda._functions.math.rounding import round_to_decimals
 from tinycuda._functions.products.cpu_matmul import (
@@ -9,6 +10,8 @@ from tinycuda._functions.products.cpu_matmul import (
     matmul,
     multiply_and_add,
 )
+from tinycuda._functions.tensor.casting import check_astype, concat_with_cast
+from tinycuda._functions.tensor.flat import flatiter, item_at
 from tinycuda._interop.numpy_ufuncs import call_ufunc
 from tinycuda._interop.sharing import borrow
 from tinycuda._runtime.toolkit import library_paths
@@ -16,11 +19,16 @@ from tinycuda._runtime.toolkit import library_paths
 __all__ = [
     "borrow",
     "call_ufunc",
+    "check_astype",
+    "concat_with_cast",
     "copy_quiet_context",
+    "flatiter",
     "half_matmul",
+    "item_at",
     "library_paths",
     "matmul",
     "multiply_and_add",
+    "ndarray",
     "nonzero",
     "round_to_decimals",
     "stack_nested",

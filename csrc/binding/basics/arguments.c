@@ -135,7 +135,9 @@ bool tcpy_read_copy_mode(const char *name, PyObject *object, tc_copy_mode *out) 
 bool tcpy_read_order(const char *name, PyObject *object, const char *allowed, char *out) {
     if (!tcpy_is_given(object)) return true;
     for (const char *letter = allowed; *letter; letter++) {
-        if (!tcpy_is_text(object, (char[]){*letter, 0})) continue;
+        if (!tcpy_is_text(object, (char[]){*letter, 0}) &&
+            !tcpy_is_text(object, (char[]){(char)(*letter - 'A' + 'a'), 0}))
+            continue;
         *out = *letter;
         return true;
     }

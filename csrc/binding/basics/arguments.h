@@ -6,7 +6,7 @@
 #include "binding/basics/callables.h"
 #include "core/tensor/view.h"
 
-enum { TCPY_MAX_PARAMETERS = 8 };
+enum { TCPY_MAX_PARAMETERS = 10 };
 
 typedef struct {
     const char *name;
@@ -47,5 +47,5 @@ bool tcpy_read_axes(const char *name, PyObject *object, int ndim, uint32_t *out)
 // These leave *out as it is if the object was not given.
 bool tcpy_read_flag(PyObject *object, bool *out);
 bool tcpy_read_copy_mode(const char *name, PyObject *object, tc_copy_mode *out);
-// One of the letters in `allowed`.
+// One of the capital letters in `allowed`, in either case.
 bool tcpy_read_order(const char *name, PyObject *object, const char *allowed, char *out);

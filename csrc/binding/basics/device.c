@@ -1,7 +1,7 @@
 #include "binding/basics/device.h"
 
 #include "binding/basics/arguments.h"
-#include "binding/basics/errors.h"
+#include "binding/basics/tensor.h"
 #include "gpu/api/devices.h"
 
 typedef struct {
@@ -82,6 +82,13 @@ bool tcpy_read_device(const char *name, PyObject *object, tc_device **out) {
     int index;
     return !tcpy_is_given(object) ||
            (tcpy_read_device_index(name, object, &index) && tcpy_start_device(index, out));
+}
+
+bool tcpy_read_like(const char *name, PyObject *like, tc_device **device) {
+    if (!tcpy_is_given(like) || PyArray_Check(like)) return true;
+    if (!tcpy_is_tensor(like)) return tcpy_wrong_type(name, "a Tensor for like", like) != NULL;
+    if (!*device) *device = tc_tensor_device(tcpy_tensor_get(like));
+    return true;
 }
 
 bool tcpy_or_default_device(tc_device **device) {

@@ -22,6 +22,8 @@ int tcpy_default_device_index(void);
 bool tcpy_start_device(int index, tc_device **out);
 // Leaves *out as it is for None, or if `object` is NULL.
 bool tcpy_read_device(const char *name, PyObject *object, tc_device **out);
+// NumPy's `like`: puts that tensor's device into *device if that is NULL.
+bool tcpy_read_like(const char *name, PyObject *like, tc_device **device);
 // Puts the default device into *device if that is NULL.
 bool tcpy_or_default_device(tc_device **device);
 

@@ -5,3 +5,6 @@
 
 // tinycuda._host, which has the steps that are best written in Python. The package installs it.
 extern PyObject *tcpy_host;
+
+// The type of `x.flat`, from that module.
+extern PyTypeObject *tcpy_flatiter_type;

@@ -20,8 +20,8 @@ PyObject *tcpy_wrap_steal(tc_status status, tc_tensor *result) {
         tc_tensor_clear(result);
         return PyErr_NoMemory();
     }
-    object->weak_references = NULL;
-    object->is_scalar = object->has_lent_buffer = false;
+    object->weak_references = object->owner = NULL;
+    object->is_locked = object->is_scalar = object->has_lent_buffer = false;
     // Not by assignment, which would copy the room for all the unused dimensions too.
     memcpy(&object->tensor, result, offsetof(tc_tensor, shape));
     tc_dims_copy(object->tensor.shape, result->shape, result->ndim);
@@ -34,6 +34,7 @@ static void tensor_dealloc(PyObject *self) {
     if (object->weak_references) PyObject_ClearWeakRefs(self);
     if (object->has_lent_buffer) tc_storage_end_export(object->tensor.storage);
     tc_tensor_clear(&object->tensor);
+    Py_XDECREF(object->owner);
     if (TC_RECYCLES_RECORDS && nspares < MAX_SPARES)
         spares[nspares++] = object;
     else
@@ -41,9 +42,11 @@ static void tensor_dealloc(PyObject *self) {
     Py_DECREF(tcpy_tensor_type);
 }
 
-static PyObject *tensor_new(PyTypeObject *Py_UNUSED(type), PyObject *Py_UNUSED(args),
-                            PyObject *Py_UNUSED(kwargs)) {
-    return PyErr_Format(PyExc_TypeError, "Tensor has no constructor; use asarray, tensor or empty");
+static PyObject *tensor_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyObject *kwargs) {
+    PyObject *function = PyObject_GetAttrString(tcpy_host, "ndarray");
+    PyObject *result = function ? PyObject_Call(function, args, kwargs) : NULL;
+    Py_XDECREF(function);
+    return result;
 }
 
 bool tcpy_read_out(const char *name, PyObject *object, PyObject **out) {
@@ -64,8 +67,12 @@ static PyMemberDef members[] = {
 };
 
 const PyType_Slot tcpy_tensor_slots[] = {
-    {Py_tp_doc, "An n-dimensional array on the CPU or a GPU, with NumPy's semantics.\n\n"
-                "Make one with asarray, tensor or a creation function such as zeros."},
+    {Py_tp_doc, "Tensor(shape, dtype=None, buffer=None, offset=0, strides=None, order=None, *, "
+                "device=None)\n--\n\n"
+                "An n-dimensional array on the CPU or a GPU, with NumPy's semantics.\n\n"
+                "Make one with asarray, tensor or a creation function such as zeros. The\n"
+                "constructor is ndarray's: it takes a shape, not data. Its values are undefined,\n"
+                "or are the bytes of `buffer`, which it reads as frombuffer does."},
     {Py_tp_new, tensor_new},
     {Py_tp_dealloc, tensor_dealloc},
     {Py_tp_members, members},

@@ -98,7 +98,15 @@ static Py_hash_t hash(PyObject *self) {
     return result;
 }
 
+static PyObject *item_at(PyObject *self, PyObject *const *args, Py_ssize_t nargs) {
+    PyObject *index = PyTuple_New(nargs);
+    for (Py_ssize_t i = 0; index && i < nargs; i++)
+        PyTuple_SetItem(index, i, Py_NewRef(args[i]));
+    return index ? PyObject_CallMethod(tcpy_host, "item_at", "ON", self, index) : NULL;
+}
+
 static PyObject *item(TCPY_PARAMETERS) {
+    if (nargs > 0 && !kwnames) return item_at(self, args, nargs);
     if (!parse_nothing("item", TCPY_ARGUMENTS)) return NULL;
     const tc_tensor *x = tcpy_tensor_get(self);
     if (tc_tensor_numel(x) == 1) return read_number("item", x);
@@ -178,7 +186,9 @@ const PyType_Slot tcpy_readback_slots[] = {
 };
 
 tcpy_callable tcpy_readback_callables[] = {
-    TCPY_METHOD("item", item, "/", "The only element, as a Python number."),
+    TCPY_METHOD("item", item, "/, *args",
+                "An element, as a Python number.\n\n"
+                "Give one flat index, an index for each axis, or none for the only element."),
     TCPY_METHOD("tolist", tolist, "/", "The elements, as nested lists of Python numbers."),
     TCPY_METHOD("numpy", numpy, "/", "A writable copy, as a NumPy array in C order."),
     TCPY_METHOD("data_ptr", data_ptr, "/",

@@ -1,7 +1,8 @@
 // A Tensor's attributes.
-#include "binding/basics/callables.h"
+#include "binding/basics/arguments.h"
 #include "binding/basics/device.h"
 #include "binding/basics/dtypes.h"
+#include "binding/operators/memory.h"
 #include "binding/operators/views.h"
 #include "binding/values/operands.h"
 #include "binding/values/scalars.h"
@@ -60,6 +61,44 @@ static PyObject *get_transpose(PyObject *self, void *Py_UNUSED(closure)) {
         self, tcpy_wrap_steal(tcpy_reverse_axes(tcpy_tensor_get(self), &result), &result));
 }
 
+static PyObject *get_base(PyObject *self, void *Py_UNUSED(closure)) {
+    PyObject *owner = ((tcpy_tensor *)self)->owner;
+    return Py_NewRef(owner ? owner : Py_None);
+}
+
+static bool check_settable(const char *name, PyObject *self, PyObject *value) {
+    if (!value) return tcpy_fail(PyExc_AttributeError, "cannot delete the %s of a tensor", name);
+    return !tcpy_is_scalar_tensor(self) ||
+           tcpy_fail(PyExc_AttributeError, "cannot assign the %s of a scalar", name);
+}
+
+static int set_shape(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
+    const tc_tensor *x = tcpy_tensor_get(self);
+    tcpy_integers shape;
+    if (!check_settable("shape", self, value) ||
+        !tcpy_read_integers("reshape", "shape", value, &shape) ||
+        !tcpy_ok(tc_reshape_check(x, shape.count, shape.values)))
+        return -1;
+    tc_tensor view;
+    if (tc_reshape(x, shape.count, shape.values, TC_COPY_NEVER, &view) != TC_OK) {
+        PyErr_Format(PyExc_AttributeError,
+                     "the shape %R needs a copy of this tensor, so cannot be assigned; use reshape",
+                     value);
+        return -1;
+    }
+    return tcpy_become_steal("assigning a shape", self, tcpy_wrap_steal(TC_OK, &view)) ? 0 : -1;
+}
+
+static int set_dtype(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
+    tc_dtype dtype = TC_F64;
+    if (!check_settable("dtype", self, value) || !tcpy_read_dtype("view", value, &dtype) ||
+        !tcpy_require_native("view", value))
+        return -1;
+    tc_tensor view;
+    PyObject *viewed = tcpy_wrap_steal(tc_view_as(tcpy_tensor_get(self), dtype, &view), &view);
+    return tcpy_become_steal("assigning a dtype", self, viewed) ? 0 : -1;
+}
+
 typedef PyObject *(*view_function)(PyObject *x);
 
 static PyObject *get_view(PyObject *self, void *function) {
@@ -78,9 +117,11 @@ static int set_view(PyObject *self, PyObject *value, void *function) {
 }
 
 static PyGetSetDef attributes[] = {
-    {"shape", get_shape, NULL, "The length of each axis.", NULL},
+    {"shape", get_shape, set_shape, "The length of each axis. Assigning it reshapes in place.",
+     NULL},
     {"strides", get_strides, NULL, "The step along each axis, in bytes.", NULL},
-    {"dtype", get_dtype, NULL, "The NumPy dtype of the elements.", NULL},
+    {"dtype", get_dtype, set_dtype, "The NumPy dtype. Assigning it reinterprets the bytes.", NULL},
+    {"base", get_base, NULL, "The tensor or NumPy array that this is a view of, or None.", NULL},
     {"ndim", get_ndim, NULL, "The number of axes.", NULL},
     {"size", get_size, NULL, "The number of elements.", NULL},
     {"itemsize", get_itemsize, NULL, "The bytes in one element.", NULL},

@@ -4,13 +4,13 @@
 #include "binding/basics/dtypes.h"
 #include "binding/basics/tensor.h"
 #include "binding/values/operands.h"
+#include "binding/values/orders.h"
 #include "core/indexing/assemble.h"
 #include "core/operators/assign.h"
 
 typedef enum { EMPTY, ZEROS, ONES, FULL } filling;
 
-// A new tensor has the shape `shape` in order C or F, or else the shape and memory order of
-// `model`.
+// A new tensor has the memory order of `model`, which has as many axes, or else order C or F.
 typedef struct {
     tc_dtype dtype;
     tc_device *device;
@@ -31,12 +31,12 @@ static bool fill(const char *name, const tc_tensor *x, filling kind, PyObject *v
 static PyObject *make(const char *name, layout *l, filling kind, PyObject *value) {
     if (!tcpy_or_default_device(&l->device)) return NULL;
     int ndim = l->shape.count, axes[TC_MAX_DIMS];
-    for (int place = 0; place < ndim; place++)
-        axes[place] = l->order == 'F' ? ndim - 1 - place : place;
+    if (l->model)
+        tc_axes_by_stride(ndim, l->model->shape, 1, (const int64_t *[]){l->model->strides}, axes);
+    else
+        tcpy_axes_in_order(ndim, l->order, axes);
     tc_tensor x;
-    tc_status status =
-        l->model ? tc_tensor_new_like(l->model, l->device, l->dtype, &x)
-                 : tc_tensor_new_ordered(l->device, l->dtype, ndim, l->shape.values, axes, &x);
+    tc_status status = tc_tensor_new_ordered(l->device, l->dtype, ndim, l->shape.values, axes, &x);
     if (status != TC_OK && status != TC_ERROR_HOST)
         tc_error_record("%s: %s", name, tc_error_message());
     PyObject *result = tcpy_wrap_steal(status, &x);
@@ -58,43 +58,58 @@ static PyObject *make_from_value(const char *name, layout *l, PyObject *value) {
 static PyObject *make_like(const char *name, layout *l, const tc_tensor *model, PyObject *shape,
                            filling kind, PyObject *value) {
     if (l->dtype == TC_DTYPE_NONE) l->dtype = model->dtype;
-    if (!l->device) l->device = tc_tensor_device(model);
-    if (tcpy_is_given(shape)) {
-        if (!tcpy_read_integers(name, "shape", shape, &l->shape)) return NULL;
-    } else if (l->order == 'K') {
-        l->model = model;
-    } else {
-        l->shape.count = model->ndim;
-        tc_dims_copy(l->shape.values, model->shape, model->ndim);
-    }
+    l->shape.count = model->ndim;
+    tc_dims_copy(l->shape.values, model->shape, model->ndim);
+    if (tcpy_is_given(shape) && !tcpy_read_integers(name, "shape", shape, &l->shape)) return NULL;
+    l->order = tcpy_resolve_order(model, l->order);
+    if (l->order == 'K' && l->shape.count == model->ndim) l->model = model;
     return make(name, l, kind, value);
 }
 
-static PyObject *create(const char *name, filling kind, bool like, TCPY_PARAMETERS) {
-    const char *first = like ? "x" : "shape", *last = like ? "shape" : NULL;
+static PyObject *create_like(const char *name, filling kind, TCPY_PARAMETERS) {
+    const char *first = kind == EMPTY ? "prototype" : "a";
     const tcpy_signature signature =
         kind == FULL
             ? (tcpy_signature){name,
                                2,
-                               like,
-                               4,
-                               {first, "fill_value", "dtype", "order", "device", last}}
-            : (tcpy_signature){name, 1, like, 3, {first, "dtype", "order", "device", last}};
-    PyObject *values[6] = {0}, **options = values + signature.required;
+                               0,
+                               6,
+                               {first, "fill_value", "dtype", "order", "subok", "shape", "device"}}
+            : (tcpy_signature){
+                  name, 1, 0, 5, {first, "dtype", "order", "subok", "shape", "device"}};
+    PyObject *values[7] = {0}, **options = values + signature.required;
     layout l = {.dtype = TC_DTYPE_NONE, .order = 'K'};
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
         !tcpy_read_dtype(name, options[0], &l.dtype) ||
-        !tcpy_read_order(name, options[1], like ? "CFK" : "CF", &l.order) ||
-        !tcpy_read_device(name, options[2], &l.device))
+        !tcpy_read_order(name, options[1], "CFAK", &l.order) ||
+        !tcpy_read_device(name, options[4], &l.device))
         return NULL;
+    bool is_numpys = PyArray_Check(values[0]); // whose values need not go anywhere
+    PyObject *model = tcpy_as_tensor(name, values[0], is_numpys ? tc_cpu : l.device);
+    if (!model) return NULL;
+    if (!l.device && !is_numpys) l.device = tc_tensor_device(tcpy_tensor_get(model));
+    PyObject *result = make_like(name, &l, tcpy_tensor_get(model), options[3], kind, values[1]);
+    Py_DECREF(model);
+    return result;
+}
 
-    if (like) {
-        PyObject *model = tcpy_as_tensor(name, values[0], l.device);
-        if (!model) return NULL;
-        PyObject *result = make_like(name, &l, tcpy_tensor_get(model), options[3], kind, values[1]);
-        Py_DECREF(model);
-        return result;
-    }
+static PyObject *create(const char *name, filling kind, TCPY_PARAMETERS) {
+    const tcpy_signature signature =
+        kind == FULL
+            ? (tcpy_signature){name,
+                               2,
+                               0,
+                               4,
+                               {"shape", "fill_value", "dtype", "order", "device", "like"}}
+            : (tcpy_signature){name, 1, 0, 3, {"shape", "dtype", "order", "device", "like"}};
+    PyObject *values[6] = {0}, **options = values + signature.required;
+    layout l = {.dtype = TC_DTYPE_NONE, .order = 'C'};
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
+        !tcpy_read_dtype(name, options[0], &l.dtype) ||
+        !tcpy_read_order(name, options[1], "CF", &l.order) ||
+        !tcpy_read_device(name, options[2], &l.device) ||
+        !tcpy_read_like(name, options[3], &l.device))
+        return NULL;
 
     if (!tcpy_read_integers(name, "shape", values[0], &l.shape)) return NULL;
     if (kind == FULL && !l.device && tcpy_is_tensor(values[1]))
@@ -105,9 +120,9 @@ static PyObject *create(const char *name, filling kind, bool like, TCPY_PARAMETE
 }
 
 #define CREATION(name, kind)                                                                       \
-    static PyObject *name(TCPY_PARAMETERS) { return create(#name, kind, false, TCPY_ARGUMENTS); }  \
+    static PyObject *name(TCPY_PARAMETERS) { return create(#name, kind, TCPY_ARGUMENTS); }         \
     static PyObject *name##_like(TCPY_PARAMETERS) {                                                \
-        return create(#name "_like", kind, true, TCPY_ARGUMENTS);                                  \
+        return create_like(#name "_like", kind, TCPY_ARGUMENTS);                                   \
     }
 
 CREATION(empty, EMPTY)
@@ -145,9 +160,9 @@ static PyObject *iota(TCPY_PARAMETERS) {
     return tcpy_wrap_steal(tc_iota(device, count, &result), &result);
 }
 
-#define OPTIONS "dtype=None, order='C', *, device=None"
-#define LIKE_OPTIONS "dtype=None, order='K', *, shape=None, device=None"
-#define LIKE ", with the shape, layout, dtype and device of x."
+#define OPTIONS "dtype=None, order='C', *, device=None, like=None"
+#define LIKE_OPTIONS "dtype=None, order='K', subok=True, shape=None, *, device=None"
+#define LIKE ", by default with the shape, layout, dtype and device of the first argument."
 
 tcpy_callable tcpy_creation_callables[] = {
     TCPY_FUNCTION("empty", empty, "/, shape, " OPTIONS,
@@ -156,10 +171,10 @@ tcpy_callable tcpy_creation_callables[] = {
     TCPY_FUNCTION("ones", ones, "/, shape, " OPTIONS, "A tensor of ones; float64 by default."),
     TCPY_FUNCTION("full", full, "/, shape, fill_value, " OPTIONS,
                   "A tensor filled with a value, and by default of that value's dtype."),
-    TCPY_FUNCTION("empty_like", empty_like, "x, /, " LIKE_OPTIONS, "Undefined values" LIKE),
-    TCPY_FUNCTION("zeros_like", zeros_like, "x, /, " LIKE_OPTIONS, "Zeros" LIKE),
-    TCPY_FUNCTION("ones_like", ones_like, "x, /, " LIKE_OPTIONS, "Ones" LIKE),
-    TCPY_FUNCTION("full_like", full_like, "x, /, fill_value, " LIKE_OPTIONS, "One value" LIKE),
+    TCPY_FUNCTION("empty_like", empty_like, "/, prototype, " LIKE_OPTIONS, "Undefined values" LIKE),
+    TCPY_FUNCTION("zeros_like", zeros_like, "/, a, " LIKE_OPTIONS, "Zeros" LIKE),
+    TCPY_FUNCTION("ones_like", ones_like, "/, a, " LIKE_OPTIONS, "Ones" LIKE),
+    TCPY_FUNCTION("full_like", full_like, "/, a, fill_value, " LIKE_OPTIONS, "One value" LIKE),
     TCPY_METHOD("fill", fill_method, "/, value", "Set every element to `value`."),
     TCPY_FUNCTION("_iota", iota, "count, device, /", "0, 1, ..., count - 1 as int64."),
     {{0}, false},

@@ -30,7 +30,7 @@ static PyObject *gather_and_clear(tc_status status, tc_selection *selection) {
 // The value on the device of x. Numbers that are assigned take its dtype, as Python's do in sums.
 static PyObject *values_for(const char *name, tc_op op, const tc_tensor *x, PyObject *value) {
     if (!tcpy_is_operand(value)) {
-        PyObject *foreign = tcpy_as_tensor(name, value, NULL);
+        PyObject *foreign = tcpy_as_tensor(name, value, tc_cpu);
         PyObject *values = foreign ? values_for(name, op, x, foreign) : NULL;
         Py_XDECREF(foreign);
         return values;
@@ -90,7 +90,8 @@ static PyObject *get_subscript(PyObject *self, PyObject *object) {
     if (key.nintegers == key.count && key.count == x->ndim)
         return tcpy_mark_scalar(select_view(x, key.count, key.entries, true));
     if (!key.narrays)
-        return select_view(x, key.count, key.entries, key.copies || tcpy_is_scalar_tensor(self));
+        return tcpy_mark_view(self, select_view(x, key.count, key.entries,
+                                                key.copies || tcpy_is_scalar_tensor(self)));
     bool gives_array = has_ellipsis(&key);
     if (tc_may_be_traced(x)) {
         tcpy_subscript_clear(&key);
@@ -176,7 +177,7 @@ static int set_subscript(PyObject *self, PyObject *object, PyObject *value) {
 static PyObject *get_item(PyObject *self, Py_ssize_t position) {
     const tc_tensor *x = tcpy_tensor_get(self);
     tc_index entry = {.kind = TC_INDEX_INTEGER, .start = position};
-    return tcpy_mark_scalar(select_view(x, 1, &entry, x->ndim == 1));
+    return tcpy_mark_view(self, tcpy_mark_scalar(select_view(x, 1, &entry, x->ndim == 1)));
 }
 
 static Py_ssize_t length(PyObject *self) {

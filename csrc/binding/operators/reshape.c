@@ -6,6 +6,7 @@
 #include "binding/operators/views.h"
 #include "binding/values/conversion.h"
 #include "binding/values/operands.h"
+#include "binding/values/orders.h"
 #include "binding/values/scalars.h"
 #include "binding/values/tracing.h"
 #include "core/indexing/assemble.h"
@@ -31,20 +32,10 @@ done:
     return status;
 }
 
-// What order "A" stands for.
-static char own_order(const tc_tensor *x) {
-    tc_tensor reversed = *x;
-    for (int axis = 0; axis < x->ndim; axis++) {
-        reversed.shape[axis] = x->shape[x->ndim - 1 - axis];
-        reversed.strides[axis] = x->strides[x->ndim - 1 - axis];
-    }
-    return tc_tensor_is_contiguous(&reversed) && !tc_tensor_is_contiguous(x) ? 'F' : 'C';
-}
-
 static bool read_order(const char *name, const tc_tensor *x, PyObject *object, const char *allowed,
                        char *order) {
     if (!tcpy_read_order(name, object, allowed, order)) return false;
-    if (*order == 'A') *order = own_order(x);
+    *order = tcpy_resolve_order(x, *order);
     return true;
 }
 
@@ -55,11 +46,11 @@ static PyObject *reshaped(const char *name, PyObject *object, const tcpy_integer
     if (!read_order(name, x, order_object, "CFA", &order)) return NULL;
     tc_tensor result;
     PyObject *view = tcpy_wrap_steal(reshape_in_order(x, shape, order, copy, &result), &result);
-    return copy == TC_COPY_NEVER ? view : tcpy_derive_steal(object, view);
+    return copy == TC_COPY_NEVER ? tcpy_mark_view(object, view) : tcpy_derive_steal(object, view);
 }
 
 static PyObject *reshape(TCPY_PARAMETERS) {
-    static const tcpy_signature signature = {"reshape", 2, 1, 3, {"x", "shape", "order", "copy"}};
+    static const tcpy_signature signature = {"reshape", 2, 0, 3, {"a", "shape", "order", "copy"}};
     // The method takes its shape spread out too, so all but one of those arguments bypass parsing.
     Py_ssize_t spread = tcpy_is_tensor(self) && nargs > 1 ? nargs - 1 : 0;
     PyObject *values[4] = {0};
@@ -91,8 +82,10 @@ typedef PyObject *(*order_function)(const tc_tensor *x, char order);
 
 static PyObject *call_with_order(const char *name, order_function function, char order,
                                  TCPY_PARAMETERS) {
-    const tcpy_signature signature = {name, 1, 1, 2, {"x", "order"}};
-    PyObject *values[2] = {0};
+    bool has_subok = function == tcpy_copy_in_order && !tcpy_is_tensor(self);
+    const tcpy_signature signature = {
+        name, 1, 0, 2 + has_subok, {"a", "order", has_subok ? "subok" : NULL}};
+    PyObject *values[3] = {0};
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values)) return NULL;
     PyObject *x = tcpy_as_tensor(name, values[0], NULL);
     PyObject *result = x && read_order(name, tcpy_tensor_get(x), values[1], "CFAK", &order)
@@ -124,14 +117,6 @@ static PyObject *ravel_in_order(const tc_tensor *x, char order) {
     return contiguous_steal(flattened(x, order, TC_COPY_IF_NEEDED), TC_DTYPE_NONE);
 }
 
-static PyObject *copy_in_order(const tc_tensor *x, char order) {
-    tc_tensor result;
-    if (order == 'K') return tcpy_wrap_steal(tc_cast(x, x->dtype, &result), &result);
-    tcpy_integers shape = {.count = x->ndim};
-    memcpy(shape.values, x->shape, x->ndim * sizeof *x->shape);
-    return tcpy_wrap_steal(reshape_in_order(x, &shape, order, TC_COPY_ALWAYS, &result), &result);
-}
-
 static PyObject *flatten(TCPY_PARAMETERS) {
     return call_with_order("flatten", flatten_in_order, 'C', TCPY_ARGUMENTS);
 }
@@ -141,20 +126,24 @@ static PyObject *ravel(TCPY_PARAMETERS) {
 }
 
 static PyObject *copy(TCPY_PARAMETERS) {
-    if (tcpy_is_tensor(self)) return call_with_order("copy", copy_in_order, 'C', TCPY_ARGUMENTS);
-    return tcpy_as_array_steal(call_with_order("copy", copy_in_order, 'K', TCPY_ARGUMENTS), false);
+    if (tcpy_is_tensor(self))
+        return call_with_order("copy", tcpy_copy_in_order, 'C', TCPY_ARGUMENTS);
+    return tcpy_as_array_steal(call_with_order("copy", tcpy_copy_in_order, 'K', TCPY_ARGUMENTS),
+                               false);
 }
 
 static PyObject *ascontiguousarray(TCPY_PARAMETERS) {
-    static const tcpy_signature signature = {"ascontiguousarray", 1, 1, 2, {"x", "dtype"}};
-    PyObject *values[2] = {0};
+    static const tcpy_signature signature = {"ascontiguousarray", 1, 0, 2, {"a", "dtype", "like"}};
+    PyObject *values[3] = {0};
     tc_dtype dtype = TC_DTYPE_NONE;
+    tc_device *device = NULL;
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
-        !tcpy_read_dtype(signature.name, values[1], &dtype))
+        !tcpy_read_dtype(signature.name, values[1], &dtype) ||
+        !tcpy_read_like(signature.name, values[2], &device))
         return NULL;
-    PyObject *x = tcpy_is_tensor(values[0])
+    PyObject *x = tcpy_is_tensor(values[0]) && !device
                       ? Py_NewRef(values[0])
-                      : tcpy_convert(signature.name, values[0], dtype, NULL, TC_COPY_IF_NEEDED);
+                      : tcpy_convert(signature.name, values[0], dtype, device, TC_COPY_IF_NEEDED);
     x = contiguous_steal(x, dtype);
     if (!x || tcpy_tensor_get(x)->ndim > 0) return x;
     PyObject *vector = reshaped(signature.name, x, &flat, NULL, TC_COPY_IF_NEEDED);
@@ -162,8 +151,9 @@ static PyObject *ascontiguousarray(TCPY_PARAMETERS) {
     return vector;
 }
 
-// A list of Tensors, from a sequence of whatever operators take.
-static PyObject *read_tensors(const char *name, PyObject *sequence) {
+// A list of Tensors, from a sequence of whatever operators take. What has no device goes to
+// `device`, or if that is NULL, to the first tensor's.
+static PyObject *read_tensors(const char *name, PyObject *sequence, tc_device *device) {
     if (!PySequence_Check(sequence))
         return tcpy_wrong_type(name, "a sequence of tensors", sequence);
     PyObject *list = PySequence_List(sequence);
@@ -172,7 +162,6 @@ static PyObject *read_tensors(const char *name, PyObject *sequence) {
         Py_DECREF(list);
         return PyErr_Format(PyExc_ValueError, "%s: needs at least one tensor", name);
     }
-    tc_device *device = NULL;
     for (Py_ssize_t i = 0; i < Py_SIZE(list) && !device; i++)
         device = tcpy_device_among(1, (PyObject *[]){PyList_GetItem(list, i)});
     for (Py_ssize_t i = 0; list && i < Py_SIZE(list); i++) {
@@ -187,7 +176,7 @@ static PyObject *tensors(TCPY_PARAMETERS) {
     PyObject *values[2] = {0};
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values)) return NULL;
     const char *name = PyUnicode_AsUTF8AndSize(values[0], NULL);
-    return name ? read_tensors(name, values[1]) : NULL;
+    return name ? read_tensors(name, values[1], NULL) : NULL;
 }
 
 static PyObject *concat_list(PyObject *list, int64_t axis) {
@@ -205,40 +194,53 @@ static PyObject *concat_list(PyObject *list, int64_t axis) {
 }
 
 static PyObject *concat(TCPY_PARAMETERS) {
-    static const tcpy_signature signature = {"concat", 1, 1, 2, {"arrays", "axis"}};
-    PyObject *values[2] = {0};
+    static const tcpy_signature signature = {
+        "concat", 1, 1, 3, {"arrays", "axis", "out", "dtype", "casting"}};
+    PyObject *values[5] = {0}, *out;
     int64_t axis = 0;
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
-        (tcpy_is_given(values[1]) && !tcpy_read_integer(signature.name, "axis", values[1], &axis)))
+        (tcpy_is_given(values[1]) &&
+         !tcpy_read_integer(signature.name, "axis", values[1], &axis)) ||
+        !tcpy_read_out(signature.name, values[2], &out))
         return NULL;
-    PyObject *list = read_tensors(signature.name, values[0]);
+    PyObject *list =
+        read_tensors(signature.name, values[0], out ? tcpy_device_among(1, &out) : NULL);
     for (Py_ssize_t i = 0; list && values[1] == Py_None && i < Py_SIZE(list); i++) {
         PyObject *vector =
             reshaped(signature.name, PyList_GetItem(list, i), &flat, NULL, TC_COPY_IF_NEEDED);
         if (!vector || PyList_SetItem(list, i, vector) < 0) Py_CLEAR(list);
     }
-    PyObject *result = list ? concat_list(list, axis) : NULL;
-    Py_XDECREF(list);
+    if (!list) return NULL;
+    if (out || tcpy_is_given(values[3]) || values[4])
+        return PyObject_CallMethod(tcpy_host, "concat_with_cast", "NlOON", list, axis,
+                                   out ? out : Py_None, values[3] ? values[3] : Py_None,
+                                   values[4] ? Py_NewRef(values[4])
+                                             : PyUnicode_FromString("same_kind"));
+    PyObject *result = concat_list(list, axis);
+    Py_DECREF(list);
     return result;
 }
 
 #define RESHAPE_DOC                                                                                \
     "The same elements in a new shape, as a view where that is possible.\n\n"                      \
     "One length may be -1. With copy=False, needing a copy is a ValueError."
+#define RAVEL_DOC "The elements as a contiguous vector, copied only if need be."
 
 tcpy_callable tcpy_reshape_callables[] = {
-    TCPY_FUNCTION("reshape", reshape, "x, /, shape, order='C', *, copy=None", RESHAPE_DOC),
+    TCPY_FUNCTION("reshape", reshape, "/, a, shape, order='C', *, copy=None", RESHAPE_DOC),
     TCPY_METHOD("reshape", reshape, "/, *shape, order='C', copy=None", RESHAPE_DOC),
-    TCPY_FUNCTION_AND_METHOD("ravel", ravel, "/, order='C'",
-                             "The elements as a contiguous vector, copied only if need be."),
+    TCPY_FUNCTION("ravel", ravel, "/, a, order='C'", RAVEL_DOC),
+    TCPY_METHOD("ravel", ravel, "/, order='C'", RAVEL_DOC),
     TCPY_METHOD("flatten", flatten, "/, order='C'", "A copy of the elements as a vector."),
-    TCPY_FUNCTION("copy", copy, "x, /, order='K'",
-                  "A copy on the same device, by default in the memory order of x."),
+    TCPY_FUNCTION("copy", copy, "/, a, order='K', subok=False",
+                  "A copy on the same device, by default in the memory order of a."),
     TCPY_METHOD("copy", copy, "/, order='C'", "A copy on the same device."),
-    TCPY_FUNCTION("ascontiguousarray", ascontiguousarray, "x, /, dtype=None",
-                  "x in C order and with at least one axis, copied only if need be."),
-    TCPY_FUNCTION("concat", concat, "arrays, /, axis=0",
-                  "Join tensors along an existing axis; with axis=None, flatten them first."),
+    TCPY_FUNCTION("ascontiguousarray", ascontiguousarray, "/, a, dtype=None, *, like=None",
+                  "a in C order and with at least one axis, copied only if need be."),
+    TCPY_FUNCTION("concat", concat,
+                  "arrays, /, axis=0, out=None, *, dtype=None, casting='same_kind'",
+                  "Join tensors along an existing axis; with axis=None, flatten them first.\n\n"
+                  "They are cast to `dtype` or to that of `out`, if the rule `casting` allows it."),
     TCPY_FUNCTION("_tensors", tensors, "name, arrays, /",
                   "The operands that the function `name` was given, as a list of tensors."),
     {{0}, false},

@@ -21,9 +21,9 @@ static PyObject *strided(TCPY_PARAMETERS) {
         return PyErr_Format(PyExc_ValueError, "%s: shape %R and strides %R differ in length", name,
                             values[1], values[2]);
     tc_tensor result;
-    return tcpy_wrap_steal(tc_view_strided(tcpy_tensor_get(values[0]), shape.count, shape.values,
-                                           strides.values, writable, &result),
-                           &result);
+    tc_status status = tc_view_strided(tcpy_tensor_get(values[0]), shape.count, shape.values,
+                                       strides.values, writable, &result);
+    return tcpy_mark_view(values[0], tcpy_wrap_steal(status, &result));
 }
 
 tcpy_callable tcpy_strided_callables[] = {

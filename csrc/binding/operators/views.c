@@ -135,14 +135,31 @@ static PyObject *swapaxes(const char *name, PyObject *object, PyObject *const *v
     return permuted(x, x->ndim, axes);
 }
 
-static PyObject *view(const char *name, PyObject *object, PyObject *const *values) {
+static bool is_array_type(PyObject *object) {
+    return object && PyType_Check(object) &&
+           ((PyTypeObject *)object == tcpy_tensor_type ||
+            PyType_IsSubtype((PyTypeObject *)object, &PyArray_Type));
+}
+
+static PyObject *view(const char *name, PyObject *object, PyObject *const *given) {
+    PyObject *wanted = given[0], *type = given[1];
+    if (!type && is_array_type(wanted)) {
+        type = wanted;
+        wanted = NULL;
+    }
+    if (tcpy_is_given(type) && (PyTypeObject *)type != tcpy_tensor_type)
+        return PyErr_Format(is_array_type(type)  ? tcpy_not_supported_error
+                            : PyLong_Check(type) ? PyExc_TypeError
+                                                 : PyExc_ValueError,
+                            "view: the type can only be Tensor, not %R; for a shape, use reshape",
+                            type);
     const tc_tensor *x = tcpy_tensor_get(object);
     tc_dtype dtype = x->dtype;
-    if (values[0] && (PyLong_Check(values[0]) || tcpy_is_list_or_tuple(values[0])))
+    if (wanted && (PyLong_Check(wanted) || tcpy_is_list_or_tuple(wanted)))
         return PyErr_Format(PyExc_TypeError,
-                            "view: takes a dtype, not %R; for a shape, use reshape", values[0]);
-    if (!tcpy_read_dtype(name, values[0], &dtype)) return NULL;
-    if (tcpy_is_given(values[0]) && !tcpy_require_native(name, values[0])) return NULL;
+                            "view: takes a dtype, not %R; for a shape, use reshape", wanted);
+    if (!tcpy_read_dtype(name, wanted, &dtype)) return NULL;
+    if (tcpy_is_given(wanted) && !tcpy_require_native(name, wanted)) return NULL;
     tc_tensor result;
     return tcpy_wrap_steal(tc_view_as(x, dtype, &result), &result);
 }
@@ -234,45 +251,48 @@ static PyObject *imag(const char *Py_UNUSED(name), PyObject *x,
     return tcpy_imag(x);
 }
 
-VIEW(permute_dims, 1, 1, 2, "x", "axes")
-VIEW(transpose, 1, 1, 2, "x", "axes")
-VIEW(swapaxes, 3, 1, 3, "x", "axis1", "axis2")
-VIEW(view, 1, 1, 2, "self", "dtype")
+VIEW(permute_dims, 1, 0, 2, "a", "axes")
+VIEW(transpose, 1, 0, 2, "a", "axes")
+VIEW(swapaxes, 3, 0, 3, "a", "axis1", "axis2")
+VIEW(view, 1, 1, 3, "self", "dtype", "type")
 VIEW(matrix_transpose, 1, 1, 1, "x")
-VIEW(moveaxis, 3, 1, 3, "x", "source", "destination")
-VIEW(broadcast_to, 2, 1, 2, "x", "shape")
-VIEW(expand_dims, 1, 1, 2, "x", "axis")
-VIEW(squeeze, 1, 1, 2, "x", "axis")
-VIEW(flip, 1, 1, 2, "x", "axis")
-VIEW(real, 1, 1, 1, "x")
-VIEW(imag, 1, 1, 1, "x")
+VIEW(moveaxis, 3, 0, 3, "a", "source", "destination")
+VIEW(broadcast_to, 2, 0, 3, "array", "shape", "subok")
+VIEW(expand_dims, 1, 0, 2, "a", "axis")
+VIEW(squeeze, 1, 0, 2, "a", "axis")
+VIEW(flip, 1, 0, 2, "m", "axis")
+VIEW(real, 1, 0, 1, "val")
+VIEW(imag, 1, 0, 1, "val")
+
+#define SWAPAXES_DOC "A view with two axes swapped."
+#define SQUEEZE_DOC "A view without the given axes of length 1, or else all of them."
 
 tcpy_callable tcpy_view_callables[] = {
-    TCPY_FUNCTION("permute_dims", call_permute_dims, "x, /, axes=None",
+    TCPY_FUNCTION("permute_dims", call_permute_dims, "/, a, axes=None",
                   "A view with the axes in the given order, or else reversed."),
-    TCPY_FUNCTION("transpose", call_transpose, "x, /, axes=None",
+    TCPY_FUNCTION("transpose", call_transpose, "/, a, axes=None",
                   "A view with the axes in the given order, or else reversed."),
-    TCPY_FUNCTION_AND_METHOD("swapaxes", call_swapaxes, "/, axis1, axis2",
-                             "A view with two axes swapped."),
-    TCPY_METHOD("view", call_view, "/, dtype=None",
-                "A view of the same bytes as `dtype`.\n\n"
+    TCPY_FUNCTION("swapaxes", call_swapaxes, "/, a, axis1, axis2", SWAPAXES_DOC),
+    TCPY_METHOD("swapaxes", call_swapaxes, "/, axis1, axis2", SWAPAXES_DOC),
+    TCPY_METHOD("view", call_view, "/, dtype=None, type=None",
+                "A view of the same bytes as `dtype`. The only `type` is Tensor.\n\n"
                 "Another item size changes the length of the last axis, which must be contiguous."),
     TCPY_METHOD("transpose", transpose_method, "/, *axes",
                 "A view with the axes in the given order, or else reversed."),
     TCPY_FUNCTION("matrix_transpose", call_matrix_transpose, "x, /",
                   "A view with the last two axes swapped."),
-    TCPY_FUNCTION("moveaxis", call_moveaxis, "x, /, source, destination",
+    TCPY_FUNCTION("moveaxis", call_moveaxis, "/, a, source, destination",
                   "A view with some axes moved, and the others in their old order."),
-    TCPY_FUNCTION("broadcast_to", call_broadcast_to, "x, /, shape",
+    TCPY_FUNCTION("broadcast_to", call_broadcast_to, "/, array, shape, subok=False",
                   "A read-only view, broadcast to `shape`."),
-    TCPY_FUNCTION("expand_dims", call_expand_dims, "x, /, axis=0",
+    TCPY_FUNCTION("expand_dims", call_expand_dims, "/, a, axis=0",
                   "A view with new axes of length 1 at the given places."),
-    TCPY_FUNCTION_AND_METHOD("squeeze", call_squeeze, "/, axis=None",
-                             "A view without the given axes of length 1, or else all of them."),
-    TCPY_FUNCTION("flip", call_flip, "x, /, axis=None",
+    TCPY_FUNCTION("squeeze", call_squeeze, "/, a, axis=None", SQUEEZE_DOC),
+    TCPY_METHOD("squeeze", call_squeeze, "/, axis=None", SQUEEZE_DOC),
+    TCPY_FUNCTION("flip", call_flip, "/, m, axis=None",
                   "A view in reverse order along the given axes, or else all of them."),
-    TCPY_FUNCTION("real", call_real, "x, /", "A view of the real parts."),
-    TCPY_FUNCTION("imag", call_imag, "x, /",
-                  "A view of the imaginary parts; read-only zeros if x is not complex."),
+    TCPY_FUNCTION("real", call_real, "/, val", "A view of the real parts."),
+    TCPY_FUNCTION("imag", call_imag, "/, val",
+                  "A view of the imaginary parts; read-only zeros if val is not complex."),
     {{0}, false},
 };

@@ -89,6 +89,7 @@ static PyObject *install_host(TCPY_PARAMETERS) {
         !(copy_quiet_context = PyObject_GetAttrString(module, "copy_quiet_context")) ||
         !(numpy_matmul = PyObject_GetAttrString(module, "matmul")) ||
         !(numpy_half_matmul = PyObject_GetAttrString(module, "half_matmul")) ||
+        !(tcpy_flatiter_type = (PyTypeObject *)PyObject_GetAttrString(module, "flatiter")) ||
         !(run_name = PyUnicode_InternFromString("run")))
         return NULL;
     tcpy_host = Py_NewRef(module);

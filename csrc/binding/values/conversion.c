@@ -7,6 +7,7 @@
 #include "binding/basics/tensor.h"
 #include "binding/values/ndarray.h"
 #include "binding/values/operands.h"
+#include "binding/values/orders.h"
 #include "binding/values/scalars.h"
 #include "binding/values/tracing.h"
 #include "core/operators/transfer.h"
@@ -48,6 +49,18 @@ static PyObject *convert_tensor(const char *name, PyObject *tensor, tc_dtype dty
                                   tcpy_descr_get(dtype))
             : tcpy_wrap_steal(move_and_cast(x, dtype, device, &converted), &converted);
     return tcpy_derive_steal(tensor, result);
+}
+
+// Its elements are always a copy, on their tensor's device.
+static PyObject *convert_flatiter(const char *name, PyObject *flat, tc_dtype dtype,
+                                  tc_device *device, tc_copy_mode copy) {
+    if (copy == TC_COPY_NEVER)
+        return PyErr_Format(PyExc_ValueError, "%s: a flatiter needs a copy, but copy=False", name);
+    PyObject *tensor = tcpy_as_tensor(name, flat, NULL);
+    PyObject *result =
+        tensor ? convert_tensor(name, tensor, dtype, device, TC_COPY_IF_NEEDED) : NULL;
+    Py_XDECREF(tensor);
+    return result;
 }
 
 // An array on a GPU stays there, and one on the host goes where a NumPy array would.
@@ -119,6 +132,7 @@ static PyObject *to_ndarray(PyObject *object, tc_dtype dtype, tc_copy_mode copy)
 PyObject *tcpy_convert(const char *name, PyObject *object, tc_dtype dtype, tc_device *device,
                        tc_copy_mode copy) {
     if (tcpy_is_tensor(object)) return convert_tensor(name, object, dtype, device, copy);
+    if (tcpy_is_flatiter(object)) return convert_flatiter(name, object, dtype, device, copy);
 
     PyObject *borrowed = tcpy_borrow(name, object, copy);
     if (borrowed != Py_None)
@@ -158,52 +172,154 @@ PyObject *tcpy_convert(const char *name, PyObject *object, tc_dtype dtype, tc_de
     return result;
 }
 
-static PyObject *read_and_convert(const char *name, PyObject *object, PyObject *dtype_object,
-                                  PyObject *device_object, tc_copy_mode copy) {
-    tc_dtype dtype = TC_DTYPE_NONE;
-    tc_device *device = NULL;
-    if (!tcpy_read_dtype(name, dtype_object, &dtype) ||
-        !tcpy_read_device(name, device_object, &device))
-        return NULL;
-    return tcpy_convert(name, object, dtype, device, copy);
+// A call's arguments, each of which may be NULL.
+typedef struct {
+    PyObject *dtype, *order, *device, *like;
+} wishes;
+
+static PyObject *convert_in_order(const char *name, PyObject *object, tc_dtype dtype,
+                                  tc_device *device, tc_copy_mode copy, char order) {
+    PyObject *tensor =
+        tcpy_convert(name, object, dtype, device, copy == TC_COPY_NEVER ? copy : TC_COPY_IF_NEEDED);
+    if (!tensor) return NULL;
+    const tc_tensor *x = tcpy_tensor_get(tensor);
+    bool is_shared = tensor == object || tc_storage_is_exposed(x->storage);
+    if (order == 'A' && copy != TC_COPY_ALWAYS) return tensor;
+    order = tcpy_resolve_order(x, order);
+    if (tcpy_has_order(x, order) && !(is_shared && copy == TC_COPY_ALWAYS)) return tensor;
+    PyObject *result =
+        copy == TC_COPY_NEVER
+            ? PyErr_Format(PyExc_ValueError, "%s: order '%c' needs a copy, but copy=False", name,
+                           order)
+            : tcpy_derive_steal(tensor, tcpy_copy_in_order(x, order));
+    Py_DECREF(tensor);
+    return result;
 }
 
-static PyObject *construct(const char *name, tc_copy_mode copy, TCPY_PARAMETERS) {
-    const tcpy_signature signature = {name, 1, 1, 2, {"obj", "dtype", "device", "copy"}};
-    PyObject *values[4] = {0};
-    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
-        !tcpy_read_copy_mode(name, values[3], &copy))
+static PyObject *read_and_convert(const char *name, PyObject *object, wishes given,
+                                  tc_copy_mode copy) {
+    tc_dtype dtype = TC_DTYPE_NONE;
+    tc_device *device = NULL;
+    char order = 'K';
+    if (!tcpy_read_dtype(name, given.dtype, &dtype) ||
+        !tcpy_read_order(name, given.order, "CFAK", &order) ||
+        !tcpy_read_device(name, given.device, &device) ||
+        !tcpy_read_like(name, given.like, &device))
         return NULL;
-    PyObject *result = read_and_convert(name, values[0], values[1], values[2], copy);
-    return tcpy_as_array_steal(result, result == values[0] && copy != TC_COPY_NEVER);
+    return order == 'K' ? tcpy_convert(name, object, dtype, device, copy)
+                        : convert_in_order(name, object, dtype, device, copy, order);
+}
+
+static PyObject *construct(const char *name, PyObject *object, wishes given, PyObject *copy_object,
+                           tc_copy_mode copy) {
+    if (!tcpy_read_copy_mode(name, copy_object, &copy)) return NULL;
+    PyObject *result = read_and_convert(name, object, given, copy);
+    return tcpy_as_array_steal(result, result == object && copy != TC_COPY_NEVER);
 }
 
 static PyObject *asarray(TCPY_PARAMETERS) {
-    return construct("asarray", TC_COPY_IF_NEEDED, TCPY_ARGUMENTS);
+    static const tcpy_signature signature = {
+        "asarray", 1, 0, 3, {"a", "dtype", "order", "device", "like", "copy"}};
+    PyObject *values[6] = {0};
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values)) return NULL;
+    return construct(signature.name, values[0],
+                     (wishes){values[1], values[2], values[3], values[4]}, values[5],
+                     TC_COPY_IF_NEEDED);
 }
 
-static PyObject *array(TCPY_PARAMETERS) {
-    return construct("array", TC_COPY_ALWAYS, TCPY_ARGUMENTS);
+// Gives the Tensor leading axes until it has `ndmin`. An `ndmax` of 0 is no limit.
+static PyObject *fit_ndim_steal(const char *name, PyObject *tensor, int64_t ndmin, int64_t ndmax) {
+    if (!tensor) return NULL;
+    const tc_tensor *x = tcpy_tensor_get(tensor);
+    int64_t most = ndmax ? tc_least(ndmax, TC_MAX_DIMS) : TC_MAX_DIMS;
+    if (x->ndim >= ndmin && x->ndim <= most) return tensor;
+    PyObject *result = NULL;
+    if (x->ndim > most || ndmin > most) {
+        PyErr_Format(PyExc_ValueError,
+                     "%s: got %d dimensions and ndmin=%ld, but the most allowed is %ld", name,
+                     x->ndim, ndmin, most);
+    } else {
+        tc_index entries[TC_MAX_DIMS];
+        int count = (int)ndmin - x->ndim;
+        for (int i = 0; i < count; i++)
+            entries[i] = (tc_index){.kind = TC_INDEX_NEW_AXIS};
+        tc_tensor view;
+        result = tcpy_wrap_steal(tc_view_index(x, count, entries, &view), &view);
+        // A new copy has no base.
+        if (Py_REFCNT(tensor) > 1 || tc_storage_is_exposed(x->storage))
+            tcpy_mark_view(tensor, result);
+    }
+    Py_DECREF(tensor);
+    return result;
 }
 
-static PyObject *tensor(TCPY_PARAMETERS) {
-    return construct("tensor", TC_COPY_ALWAYS, TCPY_ARGUMENTS);
+static PyObject *construct_copy(const tcpy_signature *signature, TCPY_PARAMETERS) {
+    const char *name = signature->name;
+    PyObject *values[9] = {0};
+    int64_t ndmin = 0, ndmax = 0;
+    if (!tcpy_parse(signature, TCPY_ARGUMENTS, values) ||
+        (values[6] && !tcpy_read_integer(name, "ndmin", values[6], &ndmin)) ||
+        (values[7] && !tcpy_read_integer(name, "ndmax", values[7], &ndmax)))
+        return NULL;
+    if (ndmax < 0) return PyErr_Format(PyExc_ValueError, "%s: ndmax cannot be negative", name);
+    wishes given = {values[1], values[2], values[3], values[4]};
+    return fit_ndim_steal(name, construct(name, values[0], given, values[5], TC_COPY_ALWAYS), ndmin,
+                          ndmax);
+}
+
+#define COPYING(name)                                                                              \
+    static PyObject *name(TCPY_PARAMETERS) {                                                       \
+        static const tcpy_signature signature = {                                                  \
+            #name,                                                                                 \
+            1,                                                                                     \
+            0,                                                                                     \
+            2,                                                                                     \
+            {"object", "dtype", "order", "device", "like", "copy", "ndmin", "ndmax", "subok"}};    \
+        return construct_copy(&signature, TCPY_ARGUMENTS);                                         \
+    }
+
+COPYING(array)
+COPYING(tensor)
+
+static PyObject *cast(PyObject *object, wishes given, PyObject *casting, PyObject *copy_object) {
+    bool copy = true;
+    if (!tcpy_read_flag(copy_object, &copy)) return NULL;
+    // To NumPy, None means float64.
+    if (given.dtype == Py_None) given.dtype = (PyObject *)&PyFloat_Type;
+    if (casting) {
+        PyObject *none =
+            PyObject_CallMethod(tcpy_host, "check_astype", "OOO", object, given.dtype, casting);
+        if (!none) return NULL;
+        Py_DECREF(none);
+    }
+    PyObject *x = tcpy_as_tensor("astype", object, NULL);
+    PyObject *result =
+        x ? read_and_convert("astype", x, given, copy ? TC_COPY_ALWAYS : TC_COPY_IF_NEEDED) : NULL;
+    Py_XDECREF(x);
+    return result;
 }
 
 static PyObject *astype(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {"astype", 2, 1, 2, {"x", "dtype", "copy", "device"}};
     PyObject *values[4] = {0};
-    bool copy = true;
-    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) || !tcpy_read_flag(values[2], &copy))
-        return NULL;
-    PyObject *x = tcpy_as_tensor(signature.name, values[0], NULL);
-    if (!x) return NULL;
-    // To NumPy, None means float64.
-    PyObject *dtype = values[1] == Py_None ? (PyObject *)&PyFloat_Type : values[1];
-    PyObject *result = read_and_convert(signature.name, x, dtype, values[3],
-                                        copy ? TC_COPY_ALWAYS : TC_COPY_IF_NEEDED);
-    Py_DECREF(x);
-    return result;
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values)) return NULL;
+    return cast(values[0], (wishes){.dtype = values[1], .device = values[3]}, NULL, values[2]);
+}
+
+static PyObject *astype_method(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {
+        "astype", 2, 1, 6, {"self", "dtype", "order", "casting", "subok", "copy", "device"}};
+    PyObject *values[7] = {0};
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values)) return NULL;
+    return cast(self, (wishes){values[1], values[2], values[6], NULL}, values[3], values[5]);
+}
+
+static PyObject *on_host(TCPY_PARAMETERS) {
+    static const tcpy_signature signature = {"_on_host", 2, 2, 2, {"name", "value"}};
+    PyObject *values[2] = {0};
+    if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values)) return NULL;
+    const char *name = PyUnicode_AsUTF8AndSize(values[0], NULL);
+    return name ? tcpy_as_tensor(name, values[1], tc_cpu) : NULL;
 }
 
 static bool read_promotable(const char *name, PyObject *object, tc_arg *out) {
@@ -232,18 +348,33 @@ static PyObject *result_type(TCPY_PARAMETERS) {
     return Py_XNewRef((PyObject *)tcpy_descr_get(dtype));
 }
 
+#define ARRAY_PARAMETERS                                                                           \
+    "/, object, dtype=None, *, copy=True, order='K', subok=False, ndmin=0, ndmax=0, like=None, "   \
+    "device=None"
+#define ARRAY_DOC                                                                                  \
+    "Copy into a new tensor: asarray with copy=True.\n\n"                                          \
+    "Leading axes are added until there are `ndmin`. More than `ndmax`, unless that is 0, are a\n" \
+    "ValueError. `subok` has no effect."
+
 tcpy_callable tcpy_conversion_callables[] = {
-    TCPY_FUNCTION("asarray", asarray, "obj, /, dtype=None, *, device=None, copy=None",
+    TCPY_FUNCTION("asarray", asarray,
+                  "/, a, dtype=None, order=None, *, device=None, copy=None, like=None",
                   "Convert to a tensor, sharing memory where that is possible.\n\n"
                   "A tensor, or another library's array on a GPU, stays on its device, and\n"
-                  "anything else goes to the default device, unless `device` is given. With\n"
-                  "copy=False, needing a copy is a ValueError."),
-    TCPY_FUNCTION("array", array, "obj, /, dtype=None, *, device=None, copy=True",
-                  "Copy into a new tensor: asarray with copy=True."),
-    TCPY_FUNCTION("tensor", tensor, "obj, /, dtype=None, *, device=None, copy=True",
-                  "Copy into a new tensor: asarray with copy=True."),
-    TCPY_FUNCTION_AND_METHOD("astype", astype, "/, dtype, *, copy=True, device=None",
-                             "Cast to `dtype`. With copy=False, copy only if something changes."),
+                  "anything else goes to the default device, unless `device` or a tensor `like`\n"
+                  "names one. `order` 'C' or 'F' asks for a contiguous result. With copy=False,\n"
+                  "needing a copy is a ValueError."),
+    TCPY_FUNCTION("array", array, ARRAY_PARAMETERS, ARRAY_DOC),
+    TCPY_FUNCTION("tensor", tensor, ARRAY_PARAMETERS, ARRAY_DOC),
+    TCPY_FUNCTION("astype", astype, "x, /, dtype, *, copy=True, device=None",
+                  "Cast to `dtype`. With copy=False, copy only if something changes."),
+    TCPY_METHOD("astype", astype_method,
+                "/, dtype, order='K', casting='unsafe', subok=True, copy=True, *, device=None",
+                "Cast to `dtype`, if the rule `casting` allows it, in the memory order `order`.\n\n"
+                "With copy=False, copy only if something changes. On a GPU, a value that breaks\n"
+                "the rule 'same_value' raises ValueError at the next wait."),
+    TCPY_FUNCTION("_on_host", on_host, "name, value, /",
+                  "An operand as a tensor: on the CPU, unless it has a device of its own."),
     TCPY_FUNCTION("result_type", result_type, "/, *arrays_and_dtypes",
                   "The dtype that these tensors, dtypes and scalars promote to."),
     {{0}, false},

@@ -60,7 +60,11 @@ PyObject *tcpy_tensor_from_ndarray(const char *name, PyArrayObject *array, tc_co
         return PyErr_Format(PyExc_ValueError,
                             "%s: the array has %d dimensions, but a tensor has at most %d", name,
                             PyArray_NDIM(array), TC_MAX_DIMS);
-    if (is_shareable(array)) return share_array(array, dtype);
+    if (is_shareable(array)) {
+        PyObject *shared = share_array(array, dtype);
+        if (shared) ((tcpy_tensor *)shared)->owner = Py_NewRef((PyObject *)array);
+        return shared;
+    }
     if (copy == TC_COPY_NEVER)
         return PyErr_Format(PyExc_ValueError,
                             "%s: a misaligned or byte-swapped array needs a copy, but copy=False",

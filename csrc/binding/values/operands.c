@@ -71,16 +71,16 @@ static bool is_lender(PyObject *object) {
             PyObject_HasAttrString(object, "__cuda_array_interface__"));
 }
 
-static bool is_foreign_array(PyObject *object) {
+bool tcpy_is_foreign_array(PyObject *object) {
     if (PyArray_Check(object)) return false;
     return PyObject_HasAttrString((PyObject *)Py_TYPE(object), "__array__") || is_lender(object);
 }
 
 bool tcpy_defers_to(PyObject *other, bool in_place) {
     if (tcpy_is_operand(other)) return false;
-    if (in_place) return !PyArray_Check(other) && !is_foreign_array(other);
+    if (in_place) return !PyArray_Check(other) && !tcpy_is_foreign_array(other);
     return PyObject_HasAttrString((PyObject *)Py_TYPE(other), "__array_ufunc__") ||
-           !is_foreign_array(other);
+           !tcpy_is_foreign_array(other);
 }
 
 PyObject *tcpy_borrow(const char *name, PyObject *object, tc_copy_mode copy) {
@@ -89,31 +89,27 @@ PyObject *tcpy_borrow(const char *name, PyObject *object, tc_copy_mode copy) {
                                copy == TC_COPY_NEVER ? Py_False : Py_True);
 }
 
-static PyObject *foreign_as_tensor(const char *name, PyObject *object) {
-    if (!is_foreign_array(object))
+static PyObject *foreign_as_tensor(const char *name, PyObject *object, tc_device *device) {
+    if (tcpy_is_flatiter(object)) return PyObject_CallMethod(object, "copy", NULL);
+    if (!tcpy_is_foreign_array(object))
         return tcpy_wrong_type(name, "a tensor, a plain NumPy array, a list or a number", object);
     PyObject *borrowed = tcpy_borrow(name, object, TC_COPY_IF_NEEDED);
     if (borrowed != Py_None) return borrowed;
     Py_DECREF(borrowed);
-    return tcpy_convert(name, object, TC_DTYPE_NONE, tc_cpu, TC_COPY_IF_NEEDED);
+    return tcpy_convert(name, object, TC_DTYPE_NONE, device, TC_COPY_IF_NEEDED);
 }
 
 tc_device *tcpy_device_among(Py_ssize_t count, PyObject *const *objects) {
     tc_device *device = NULL;
-    for (Py_ssize_t i = 0; i < count && (!device || device == tc_cpu); i++) {
-        if (tcpy_is_tensor(objects[i]))
-            device = tc_tensor_device(tcpy_tensor_get(objects[i]));
-        else if (PyArray_Check(objects[i]) && PyArray_NDIM((PyArrayObject *)objects[i]) > 0)
-            device = tc_cpu;
-    }
+    for (Py_ssize_t i = 0; i < count && (!device || device == tc_cpu); i++)
+        if (tcpy_is_tensor(objects[i])) device = tc_tensor_device(tcpy_tensor_get(objects[i]));
     return device;
 }
 
 PyObject *tcpy_as_tensor(const char *name, PyObject *object, tc_device *device) {
     if (tcpy_is_tensor(object)) return Py_NewRef(object);
-    if (!tcpy_is_operand(object)) return foreign_as_tensor(name, object);
-    return tcpy_convert(name, object, TC_DTYPE_NONE, PyArray_Check(object) ? tc_cpu : device,
-                        TC_COPY_IF_NEEDED);
+    if (!tcpy_is_operand(object)) return foreign_as_tensor(name, object, device);
+    return tcpy_convert(name, object, TC_DTYPE_NONE, device, TC_COPY_IF_NEEDED);
 }
 
 bool tcpy_read_operand(const char *name, PyObject *object, tc_device *device, tc_arg *out,
@@ -121,6 +117,7 @@ bool tcpy_read_operand(const char *name, PyObject *object, tc_device *device, tc
     *owner = NULL;
     if (!tcpy_is_tensor(object) && tcpy_is_scalar(object))
         return tcpy_read_scalar(name, object, out);
+    if (PyArray_Check(object) && PyArray_NDIM((PyArrayObject *)object) == 0) device = tc_cpu;
     *owner = tcpy_as_tensor(name, object, device);
     if (*owner) *out = tc_arg_tensor(tcpy_tensor_get(*owner));
     return *owner != NULL;
@@ -132,7 +129,7 @@ static PyObject *assignable(const char *name, const tc_tensor *target, PyObject 
     if (!tcpy_is_tensor(value) && !PyArray_Check(value) && tcpy_is_operand(value))
         return tcpy_convert(name, value, target->dtype, device, TC_COPY_IF_NEEDED);
 
-    PyObject *tensor = tcpy_as_tensor(name, value, device);
+    PyObject *tensor = tcpy_as_tensor(name, value, tc_cpu);
     if (!tensor) return NULL;
     const tc_tensor *source = tcpy_tensor_get(tensor);
     if (tc_tensor_device(source) != tc_cpu || (source->ndim == 0 && !tcpy_is_traced_scalar(tensor)))

@@ -13,7 +13,8 @@ static PyObject *duplicate(PyObject *object, bool copies) {
 }
 
 PyObject *tcpy_derive_steal(PyObject *source, PyObject *result) {
-    if (!result || result == source || !tcpy_is_scalar_tensor(source)) return result;
+    if (!result || result == source) return result;
+    if (!tcpy_is_scalar_tensor(source)) return tcpy_mark_view(source, result);
     const tc_tensor *view = tcpy_tensor_get(result);
     if (view->storage != tcpy_tensor_get(source)->storage || view->readonly)
         return tcpy_mark_scalar(result);

@@ -27,8 +27,9 @@ static bool is_plain_integer(const tc_tensor *x, PyObject *array) {
 }
 
 static PyObject *as_index_array(PyObject *object) {
-    PyObject *array = tcpy_convert("indexing", object, TC_DTYPE_NONE,
-                                   tcpy_is_tensor(object) ? NULL : tc_cpu, TC_COPY_IF_NEEDED);
+    bool has_device = tcpy_is_tensor(object) || tcpy_is_flatiter(object);
+    PyObject *array = tcpy_convert("indexing", object, TC_DTYPE_NONE, has_device ? NULL : tc_cpu,
+                                   TC_COPY_IF_NEEDED);
     if (!array &&
         (PyErr_ExceptionMatches(PyExc_TypeError) || PyErr_ExceptionMatches(PyExc_OverflowError))) {
         PyErr_Clear();
@@ -68,7 +69,8 @@ static bool add_entry(tcpy_subscript *key, const tc_tensor *x, PyObject *object)
                      : PyBool_Check(object) || PyArray_IsScalar(object, Bool) ||
                            tcpy_is_list_or_tuple(object) || PyRange_Check(object))
             return add_array(key, object);
-        if (!PyIndex_Check(object)) return refuse_entry(object);
+        if (!PyIndex_Check(object))
+            return tcpy_is_foreign_array(object) ? add_array(key, object) : refuse_entry(object);
         key->copies |= is_array && !tcpy_is_scalar_tensor(object);
     }
     key->nintegers++;

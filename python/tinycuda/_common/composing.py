@@ -21,7 +21,6 @@ _COMPLEX: dict[np.dtype[Any], np.dtype[Any]] = {
     _FLOAT64: np.dtype(np.complex128),
 }
 _PARTS = {whole: part for part, whole in _COMPLEX.items()}
-_ON_THE_HOST = np.empty(1)  # lists go where the array before them is
 _KIND_ORDER = "buifc"
 
 
@@ -29,7 +28,7 @@ def setting(name: str, value: Operand, data: Tensor) -> Tensor:
     """A small argument, such as a list of bins. It stays on the host, to be checked there."""
     if isinstance(value, list | tuple) and any(isinstance(item, Tensor) for item in value):
         value = _core.asarray(value)
-    result = _core._tensors(name, (_ON_THE_HOST, value))[1]
+    result = _core._on_host(name, value)
     if result.is_cuda and result.device != data.device:
         raise ValueError(
             f"{name}: the tensors are on different devices, {data.device} and {result.device}; "

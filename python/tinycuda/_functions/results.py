@@ -48,3 +48,16 @@ class FloatInfo(SimpleNamespace):
     smallest_normal: float
     smallest_subnormal: float
     tiny: float
+
+    # Not fields, so that it equals one from an older pickle.
+    @property
+    def iexp(self) -> int:
+        return self.nexp
+
+    @property
+    def machep(self) -> int:
+        return -self.nmant
+
+    @property
+    def negep(self) -> int:
+        return -self.nmant - 1

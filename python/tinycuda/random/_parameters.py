@@ -5,14 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._common.arguments import read_integers, read_tensors
+from tinycuda._common.arguments import read_integers
 from tinycuda._common.composing import check_real, kind
 from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Device, Tensor
 from tinycuda._functions.shapes.manipulation import common_shape
 from tinycuda._gradients.tracing import is_traced
-
-_ON_THE_HOST = np.empty(1)  # lists go where the array before them is
 
 
 class Request(NamedTuple):
@@ -32,7 +30,7 @@ def read_float_dtype(name: str, dtype: DTypeLike | None) -> np.dtype[Any]:
 def read_parameter(name: str, value: Operand) -> Any:
     if isinstance(value, int | float):
         return value
-    x = value if isinstance(value, Tensor) else read_tensors(name, _ON_THE_HOST, value)[1]
+    x = _core._on_host(name, value)
     check_real(name, x)
     return x if x.ndim or x.is_cuda or is_traced(x) else x.item()
 

@@ -1,16 +1,27 @@
 """Questions about dtypes, answered for those of ml_dtypes as for NumPy's own."""
 
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._common.composing import is_float8
-from tinycuda._common.typing import DTypeLike
+from tinycuda._common.composing import Casting, is_float8
+from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.results import FloatInfo
 
-__all__ = ["can_cast", "finfo", "iinfo", "isdtype"]
+__all__ = [
+    "can_cast",
+    "common_type",
+    "finfo",
+    "iinfo",
+    "iscomplexobj",
+    "isdtype",
+    "isrealobj",
+    "isscalar",
+    "min_scalar_type",
+]
 
 ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
@@ -25,15 +36,21 @@ _KINDS = {
 }
 
 
-def _as_numpys(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def as_numpys(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """float16 in place of the floats of ml_dtypes, which NumPy may take for raw bytes."""
     return np.dtype(np.float16) if dtype.type.__name__ in ML_DTYPES else dtype
 
 
-def finfo(type: DTypeLike | Tensor, /) -> FloatInfo:
+def read_dtype(dtype: Any) -> np.dtype[Any]:
+    """np.dtype, which knows the names of ml_dtypes even before that is imported."""
+    is_ml_name = isinstance(dtype, str) and dtype in ML_DTYPES
+    return _core.result_type(dtype) if is_ml_name else np.dtype(dtype)
+
+
+def finfo(dtype: DTypeLike | Tensor) -> FloatInfo:
     """The limits of a floating-point dtype, or of a complex dtype's parts, as Python numbers."""
-    dtype = _core.result_type(type)
-    if _as_numpys(dtype).kind not in "fc":
+    dtype = _core.result_type(dtype)
+    if as_numpys(dtype).kind not in "fc":
         raise ValueError(f"finfo: {dtype} is not a floating-point dtype; for integers, use iinfo")
     if dtype.name in ML_DTYPES:
         import ml_dtypes
@@ -46,9 +63,9 @@ def finfo(type: DTypeLike | Tensor, /) -> FloatInfo:
     return FloatInfo(dtype=limits.dtype, **numbers)
 
 
-def iinfo(type: DTypeLike | Tensor, /) -> "np.iinfo[Any]":
+def iinfo(int_type: DTypeLike | Tensor) -> "np.iinfo[Any]":
     """The limits of an integer dtype: `bits`, `min` and `max`."""
-    dtype = _core.result_type(type)
+    dtype = _core.result_type(int_type)
     if dtype.kind not in "iu":
         raise ValueError(f"iinfo: {dtype} is not an integer dtype; for floats, use finfo")
     return np.iinfo(dtype)
@@ -71,24 +88,75 @@ def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
             raise TypeError(f"isdtype: a kind is a dtype or a name, not {type(wanted).__name__}")
         if wanted not in _KINDS:
             raise ValueError(f"isdtype: {wanted!r} is not a kind; use one of {list(_KINDS)}")
-        return _as_numpys(own).kind in _KINDS[wanted]
+        return as_numpys(own).kind in _KINDS[wanted]
 
     return True in map(matches, kind if isinstance(kind, tuple) else (kind,))
 
 
-def can_cast(
-    from_: DTypeLike | Tensor,
-    to: DTypeLike,
-    /,
-    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "safe",
-) -> bool:
+def can_cast(from_: DTypeLike | Tensor, to: DTypeLike, casting: Casting = "safe") -> bool:
     """Whether the rule `casting` allows the cast. A safe cast is one that promotion would make."""
     if isinstance(from_, int | float | complex) and not isinstance(from_, np.generic):
         raise TypeError(f"can_cast: expected a dtype or a tensor, got the Python number {from_}")
-    source, target = _core.result_type(from_), _core.result_type(to)
+    if from_ is None or to is None:
+        raise TypeError("can_cast: None is not a dtype")
+    source, target = (
+        x.dtype if isinstance(x, Tensor | np.ndarray | np.generic) else read_dtype(x)
+        for x in (from_, to)
+    )
+    if as_numpys(source) is source and as_numpys(target) is target:
+        return np.can_cast(source, target, casting)
     never_promotes = is_float8(source) or is_float8(target)
     if casting == "safe" and not never_promotes:
         return _core.result_type(source, target) == target
     if casting in ("no", "equiv", "safe"):
         return source == target
-    return np.can_cast(_as_numpys(source), _as_numpys(target), casting)
+    return np.can_cast(as_numpys(source), as_numpys(target), casting)
+
+
+def _dtype_of(name: str, x: Any) -> np.dtype[Any]:
+    """Without moving any values between devices."""
+    if isinstance(dtype := getattr(x, "dtype", None), np.dtype):
+        return dtype
+    if isinstance(x, list | tuple) and any(isinstance(item, Tensor) for item in x):
+        return _core.asarray(x).dtype
+    if isinstance(x, list | tuple | range) or hasattr(x, "__dlpack__"):
+        with suppress(_core.NotSupportedError):
+            return _core._on_host(name, x).dtype
+    return np.asarray(x).dtype
+
+
+def iscomplexobj(x: object) -> bool:
+    """Whether the dtype is complex, whatever the values are."""
+    return _dtype_of("iscomplexobj", x).kind == "c"
+
+
+def isrealobj(x: object) -> bool:
+    """Whether the dtype is not complex, whatever the values are."""
+    return _dtype_of("isrealobj", x).kind != "c"
+
+
+def isscalar(element: object) -> bool:
+    """True of Python's and NumPy's scalars, and of ours, such as x.sum(); not of a 0-d array."""
+    return _core._is_scalar(element) or np.isscalar(element)
+
+
+def common_type(*arrays: Operand) -> type[np.generic]:
+    """The float or complex scalar type that the arrays promote to. Integers count as float64."""
+    dtypes = [_dtype_of("common_type", x) for x in arrays]
+    for dtype in dtypes:
+        if as_numpys(dtype).kind not in "iufc":
+            raise TypeError(f"common_type: needs numbers, not {dtype}")
+    inexact = [np.float64 if dtype.kind in "iu" else dtype for dtype in dtypes]
+    return _core.result_type(*inexact or [np.float16]).type  # type: ignore[no-any-return]
+
+
+def min_scalar_type(a: Operand, /) -> np.dtype[Any]:
+    """The smallest dtype of its kind that holds a scalar; of a tensor with axes, its own dtype.
+
+    It waits for a 0-d tensor on a GPU.
+    """
+    if isinstance(a, Tensor) and a.ndim == 0:
+        return np.min_scalar_type(_core._alias(a).numpy())
+    if isinstance(a, int | float | complex | np.generic | np.ndarray):
+        return np.min_scalar_type(a)
+    return _dtype_of("min_scalar_type", a)

@@ -1,0 +1,123 @@
+"""Tensors from bytes, iterators and functions."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, SupportsIndex
+
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._common.arguments import read_integer, read_integers
+from tinycuda._common.typing import DeviceLike, DTypeLike, Shape
+from tinycuda._core import Tensor
+from tinycuda._functions.creation.grids import indices
+from tinycuda._functions.tensor.dtypes import read_dtype
+
+__all__ = ["frombuffer", "fromfunction", "fromiter"]
+
+
+def _elements(name: str, buffer: Tensor, dtype: np.dtype[Any], offset: int, count: int) -> Tensor:
+    """A vector over a tensor's bytes. A negative count stands for all."""
+    if not buffer.flags.forc:
+        raise ValueError(f"{name}: the buffer is not contiguous")
+    if not 0 <= offset <= buffer.nbytes:
+        raise ValueError(f"{name}: the offset {offset} is outside the {buffer.nbytes} bytes")
+    end = buffer.nbytes if count < 0 else offset + count * dtype.itemsize
+    if end > buffer.nbytes:
+        raise ValueError(f"{name}: the buffer has {buffer.nbytes} bytes, but {end} are needed")
+    return buffer.ravel("K").view(np.uint8)[offset:end].view(dtype)
+
+
+def frombuffer(
+    buffer: Any,
+    dtype: DTypeLike | None = None,
+    count: SupportsIndex = -1,
+    offset: SupportsIndex = 0,
+    *,
+    like: Tensor | None = None,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """A vector of `count` elements, or all, from the bytes of a buffer after `offset`.
+
+    It shares the memory of a tensor, and on the CPU that of any other buffer, but for bytes that
+    are swapped or misaligned. Another buffer's bytes are copied to a GPU.
+    """
+    name, wanted = "frombuffer", read_dtype(dtype)
+    count, offset = read_integer(name, "count", count), read_integer(name, "offset", offset)
+    if isinstance(buffer, Tensor):
+        values: object = _elements(name, buffer, wanted, offset, count)
+    else:
+        values = np.frombuffer(buffer, wanted, count, offset)
+    return _core.asarray(values, device=device, like=like)
+
+
+def fromiter(
+    iter: Iterable[Any],
+    dtype: DTypeLike,
+    count: SupportsIndex = -1,
+    *,
+    like: Tensor | None = None,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """A tensor of the first `count` items, or all. It waits for each item that is on a GPU."""
+    values = np.fromiter(iter, read_dtype(dtype), read_integer("fromiter", "count", count))
+    return _core.array(values, device=device, like=like)
+
+
+def fromfunction(
+    function: Callable[..., Any],
+    shape: Sequence[SupportsIndex],
+    *,
+    dtype: DTypeLike = float,
+    like: Tensor | None = None,
+    **kwargs: Any,
+) -> Any:
+    """function(*indices(shape, dtype), **kwargs): one call, with a tensor for each axis."""
+    grid = indices(shape, dtype, device=_core.empty(0, like=like).device)
+    return function(*grid, **kwargs)
+
+
+def _strided(buffer: Tensor, shape: list[int], dtype: Any, offset: int, steps: list[int]) -> Tensor:
+    if any(step % dtype.itemsize for step in steps):
+        raise _core.NotSupportedError(f"ndarray: strides {steps} are not whole elements of {dtype}")
+    reaches = [(n - 1) * step for n, step in zip(shape, steps, strict=True) if 0 not in shape]
+    lowest = offset + sum(reach for reach in reaches if reach < 0)
+    count = 0 if 0 in shape else sum(map(abs, reaches)) // dtype.itemsize + 1
+    span = _elements("ndarray", buffer, dtype, lowest, count)
+    view = _core._strided(span, shape, [abs(step) for step in steps], writable=True)
+    flipped = [axis for axis, step in enumerate(steps) if step < 0]
+    return _core.flip(view, flipped) if flipped else view
+
+
+def ndarray(
+    shape: Shape,
+    dtype: DTypeLike | None = None,
+    buffer: Any = None,
+    offset: SupportsIndex = 0,
+    strides: Shape | None = None,
+    order: Literal["C", "F"] | None = None,
+    *,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """Tensor's constructor."""
+    name, wanted, layout = "ndarray", read_dtype(dtype), "C" if order is None else order
+    extents, offset = read_integers(name, "shape", shape), read_integer(name, "offset", offset)
+    if buffer is None and strides is None:
+        return _core.empty(extents, wanted, layout, device=device)
+    if min(extents, default=0) < 0:
+        raise ValueError(f"{name}: negative dimensions are not allowed: shape {tuple(extents)}")
+    steps = None if strides is None else read_integers(name, "strides", strides)
+    if steps is not None and len(steps) != len(extents):
+        raise ValueError(f"{name}: the strides {steps} do not fit the shape {extents}")
+    if buffer is None:
+        buffer, offset = _core.empty(extents, wanted, layout, device=device), 0
+    if not isinstance(buffer, Tensor):
+        values: object = np.ndarray(extents, wanted, buffer, offset, steps, order)
+    elif steps is not None:
+        values = _strided(buffer, extents, wanted, offset, steps)
+    elif offset + math.prod(extents) * wanted.itemsize > buffer.nbytes:
+        raise TypeError(f"{name}: a buffer of {buffer.nbytes} bytes is too small")
+    else:
+        vector = _elements(name, buffer, wanted, offset, math.prod(extents))
+        values = vector.reshape(extents, order=layout)
+    return _core.asarray(values, device=device)
