@@ -1,6 +1,7 @@
 """The table of what the extension calls back into. It looks each up here, by name."""
 
 from tinycuda._functions.creation.conversion import stack_nested, to_ndarray
+from tinycuda._functions.creation.sources import ndarray
 from tinycuda._functions.indexing.index_arrays import nonzero
 from tinycuda._functions.math.rounding import round_to_decimals
 from tinycuda._functions.products.cpu_matmul import (
@@ -11,6 +12,8 @@ from tinycuda._functions.products.cpu_matmul import (
 )
 from tinycuda._functions.ufuncs.calling import clip_with_keywords
 from tinycuda._functions.ufuncs.reducing import reduce_partly
+from tinycuda._functions.tensor.casting import check_astype, concat_with_cast
+from tinycuda._functions.tensor.flat import flatiter, item_at
 from tinycuda._interop.numpy_ufuncs import call_ufunc
 from tinycuda._interop.sharing import borrow
 from tinycuda._runtime.toolkit import library_paths
@@ -19,11 +22,16 @@ __all__ = [
     "borrow",
     "call_ufunc",
     "clip_with_keywords",
+    "check_astype",
+    "concat_with_cast",
     "copy_quiet_context",
+    "flatiter",
     "half_matmul",
+    "item_at",
     "library_paths",
     "matmul",
     "multiply_and_add",
+    "ndarray",
     "nonzero",
     "reduce_partly",
     "round_to_decimals",
