@@ -108,6 +108,12 @@ CASES = {
     "bincount": lambda x: tc.bincount(tc.array([0, 2, 2, 1], device=x.device), x[0]),
     "histogram": lambda x: tc.histogram(x, 3, (0, 1), weights=x)[0],
     "quantile": lambda x: tc.quantile(x, [0.2, 0.7], 1) + tc.median(x, 0),
+    "nanquantile": lambda x: tc.nanquantile(with_nans(x), 0.3, 1) + tc.nanmedian(with_nans(x), 0),
+    "nanprod": lambda x: tc.nanprod(with_nans(x), 0) + tc.nancumprod(with_nans(x), 1),
+    "histogram2d": lambda x: tc.histogram2d(x[0], x[1], 2, [(-9, 9)] * 2, weights=x[2])[0],
+    "partition": lambda x: tc.partition(
+        tc.concat([x.ravel(), tc.full(5000, -9.0, device=x.device)]), -3
+    )[-3:],
     "average": lambda x: tc.average(x, 0, weights=x[0]),
     "stack": lambda x: tc.stack([x, tc.roll(x, 1, 0), tc.tril(x), tc.diag(x[0])], 1),
     "repeat": lambda x: tc.repeat(x, [1, 0, 2, 3], 0),

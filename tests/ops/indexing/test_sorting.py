@@ -5,10 +5,10 @@ import pytest
 
 import tinycuda as tc
 from support.checking import Expected, check
-from support.dtypes import ALL, BFLOAT16, COMPLEXES, for_dtypes, kind, named
-from support.inputs import LAYOUTS, place, sample, special_values
+from support.dtypes import BFLOAT16, for_dtypes, kind, named
+from support.inputs import LAYOUTS, place, sample, small_integers, special_values
+from support.mirroring import mirror, with_nans
 
-REAL = [dtype for dtype in ALL if dtype not in COMPLEXES]
 KEY_WIDTHS = named("float32", "int64")
 
 
@@ -79,7 +79,7 @@ def test_sorting_keeps_the_signs_of_zeros(device):
     assert np.signbit(tc.sort(tc.tensor([0.0, -0.0, 1, -0.0], device=device)).numpy()).sum() == 2
 
 
-@for_dtypes(REAL)
+@for_dtypes()
 def test_top_k(device, dtype):
     for shape, axis in [((4, 20), 1), ((600, 3), 0), ((3, 16_390), -1)]:
         a = mixed(shape, dtype)
@@ -98,6 +98,105 @@ def test_top_k_of_a_long_row(device, dtype):
         check(tc.top_k(place(a, device), k).indices, order[:k])
 
 
+def test_numpys_parameters(device):
+    a = sample((3, 5), np.float32)
+    x = place(a, device)
+    check(tc.sort(a=x, axis=0, kind="merge", order=None), np.sort(a, 0))
+    check(tc.top_k(x, 2, axis=None, mode="smallest").values, np.sort(a, None)[:2])
+    x.sort(descending=True)
+    check(x, np.sort(a)[:, ::-1])
+
+
+def test_lexsort(device):
+    dtypes = named("float32", "bool", "complex64", "int64")
+    keys = [with_nans(small_integers((9, 40), dtype)) for dtype in dtypes]
+    mirror("lexsort", device, keys)
+    mirror("lexsort", device, (keys[3], keys[0]), 0, layout="transposed")
+    for rows in (keys[0][:3], keys[0][:, :0], keys[0][0]):
+        mirror("lexsort", device, rows)
+
+
+@for_dtypes(named("int16", "int32", "float32", "complex64"))
+def test_sort_complex(device, dtype):
+    mirror("sort_complex", device, sample((3, 5), dtype))
+
+
+def check_partitions(a, device, kth, axis=-1, descending=False):
+    ordered = np.take_along_axis(plain(a), stable_order(a, axis, descending), axis)
+    x = place(a, device)
+    with tc.fusion.mode("off"), tc.forbid_sync():
+        values = tc.partition(x, kth, axis, descending=descending)
+        order = x.argpartition(kth, axis, descending=descending)
+    assert (values.dtype, values.device, order.device) == (a.dtype, x.device, x.device)
+    np.testing.assert_array_equal(np.sort(order.numpy(), axis), np.indices(a.shape)[axis])
+    places = np.unique(np.array(kth) % a.shape[axis])
+    cuts = np.stack([places, places + 1], 1).ravel()
+    for found in (values.numpy(), np.take_along_axis(a, order.numpy(), axis)):
+        parts = (np.split(each, cuts, axis) for each in (plain(found), ordered))
+        for ours, theirs in zip(*parts, strict=True):
+            np.testing.assert_array_equal(np.sort(ours, axis), np.sort(theirs, axis))
+
+
+@for_dtypes(named("bool", "uint64", "bfloat16", "float32", "float64", "complex64"))
+@pytest.mark.parametrize("descending", [False, True])
+def test_partition(device, dtype, descending):
+    a = sample((3, 4200), dtype)
+    a[1] = np.sort(plain(a[1]))  # so that the chosen lie in the front already
+    a[:, ::50] = mixed((3, 84), dtype)
+    for kth in (0, [127, 3], 2000, -128, [-1, -40], [0, -1]):
+        check_partitions(a, device, kth, descending=descending)
+    check_partitions(a.T, device, -3, 0, descending)
+    check_partitions(a[0], device, 5, 0, descending)
+    check_partitions(a[:, :9], device, 1, 0, descending)
+
+
+def test_partition_in_place_and_of_little(device):
+    x = tc.asarray([[3, 1, 2], [0, 5, -1]], device=device)
+    assert tc.partition(x, tc.asarray([1], tc.uint8, device=device), None)[1] == 0
+    assert x.partition(1) is None
+    check(x, np.array([[1, 2, 3], [-1, 0, 5]]))
+    mirror("partition", device, np.ones((0, 2)), 3)
+    mirror("argpartition", device, np.array(1.0), 0)
+
+
+@for_dtypes(named("int8", "float32", "complex128"))
+def test_set_operations(device, dtype):
+    a, b = (with_nans(sample(n, np.int8, n).astype(dtype), 0.1) for n in (120, 70))
+    for x, y in [(a.reshape(6, 20), b), (a, b[:9].real.astype(float)), (a[:0], b), (a, b[:0])]:
+        for name in ("intersect1d", "union1d", "setdiff1d", "setxor1d"):
+            mirror(name, device, x, y)
+        mirror("intersect1d", device, x, y, return_indices=True)
+    for name in ("intersect1d", "setdiff1d", "setxor1d"):
+        mirror(name, device, np.unique(a)[::-1], np.unique(b), True)
+
+
+def test_intersect1d_compares_integers_exactly(device):
+    unsigned, signed = np.uint64([2**64 - 1, 2**53 + 1]), np.int64([-1, 2**53, 2**53 + 1])
+    found = tc.intersect1d(place(unsigned, device), place(signed, device), return_indices=True)
+    for ours, expected in zip(found, ([2**53 + 1], [1], [2]), strict=True):
+        check(ours, expected)
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "call"),
+    [
+        (ValueError, "sort: kind", lambda x: tc.sort(x, kind="bubble")),
+        (ValueError, "argsort: order", lambda x: tc.argsort(x, order="age")),
+        (ValueError, "partition: kth is out of bounds", lambda x: tc.partition(x, [0, -4])),
+        (ValueError, "partition: kth must be integers", lambda x: tc.partition(x, True)),
+        (TypeError, "argpartition: kth must be integers", lambda x: tc.argpartition(x, 1.0)),
+        (ValueError, "partition: kind", lambda x: x.partition(1, kind="quick")),
+        (TypeError, "lexsort: .*one key", lambda x: tc.lexsort(())),
+        (ValueError, "lexsort: .*shapes", lambda x: tc.lexsort((x, x[1:]))),
+        (ValueError, "top_k: mode", lambda x: tc.top_k(x, 1, mode="middle")),
+        (ValueError, "isin: kind 'table'", lambda x: tc.isin(x, x, kind="table")),
+    ],
+)
+def test_bad_input(error, message, call):
+    with pytest.raises(error, match=message):
+        call(tc.ones(3))
+
+
 def test_bad_arguments(device):
     x = tc.ones((2, 3), device=device)
     with pytest.raises(ValueError, match="k is 4, but the axis has 3"):
@@ -110,7 +209,7 @@ def test_bad_arguments(device):
         tc.searchsorted(x[0], 1, "middle")
 
 
-@for_dtypes(REAL)
+@for_dtypes()
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_searchsorted(device, dtype, side):
     queries = mixed((20, 30), dtype, 1)

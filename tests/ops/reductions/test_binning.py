@@ -62,6 +62,7 @@ def test_histograms_of_little(device):
         mirror("histogram", device, values, 4)
         mirror("histogram", device, values, 4, (1, 1), density=True)
         mirror("histogram", device, values, [1])
+        mirror("histogram", device, values, [])
         mirror("histogram", device, values, "auto")
     mirror("histogram", device, np.arange(9.0), np.array(3), (np.array(1.0), np.array(7.0)))
 
@@ -70,12 +71,16 @@ def test_a_long_histogram(device):
     mirror("histogram", device, sample(300_007, np.float32), 5, density=True)
 
 
-@pytest.mark.parametrize("rule", ["auto", "fd", "rice", "scott", "sqrt", "sturges"])
+@pytest.mark.parametrize(
+    "rule", ["auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges"]
+)
 def test_rules_for_the_number_of_bins(device, rule):
     values = np.random.default_rng(0).normal(size=2000)
     mirror("histogram", device, values, rule)
     mirror("histogram", device, values, rule, (-1, 2))
     mirror("histogram", device, (values * 20).astype(np.int32), rule)
+    mirror("histogram_bin_edges", device, np.exp(values[:300]), rule)
+    mirror("histogram_bin_edges", device, values[:2], rule)
 
 
 @for_dtypes(REALS)
@@ -106,6 +111,7 @@ def test_interp_with_nan_infinity_and_steps(device):
             mirror("interp", device, x, xp, fp)
     mirror("interp", device, x, [1], [5], 0, 9)
     mirror("interp", device, x[:0], [1, 2], [5, 6])
+    check(tc.interp(place(x[:0], device), [], []), x[:0], device=device)
     mirror("interp", device, 0.25, np.array([0, 1]), [5, 6])
 
 
@@ -133,10 +139,9 @@ def test_bad_values(device):
         (ValueError, "histogram: .*vector", lambda x: tc.histogram(x, x[None])),
         (ValueError, "histogram: range", lambda x: tc.histogram(x, 2, (1, 2, 3))),
         (ValueError, "histogram: weights", lambda x: tc.histogram(x, weights=x[1:])),
-        (TypeError, "histogram: needs real", lambda x: tc.histogram(x * 1j)),
+        (tc.NotSupportedError, "histogram: needs real", lambda x: tc.histogram(x * 1j)),
         (TypeError, "no weights", lambda x: tc.histogram(x, "fd", weights=x)),
         (ValueError, "not 'many'", lambda x: tc.histogram(x, "many")),
-        (NotImplementedError, "not 'stone'", lambda x: tc.histogram(x, "stone")),
         (TypeError, "digitize: needs real", lambda x: tc.digitize(x * 1j, x)),
         (ValueError, "digitize: .*vector", lambda x: tc.digitize(x, 1)),
         (ValueError, "interp: xp and fp", lambda x: tc.interp(x, x, x[1:])),

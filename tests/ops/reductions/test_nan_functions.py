@@ -1,4 +1,4 @@
-"""Reductions that skip NaN, and nan_to_num."""
+"""Reductions that skip NaN, nan_to_num, ptp and minmax."""
 
 import ml_dtypes
 import numpy as np
@@ -8,7 +8,7 @@ import tinycuda as tc
 from support.checking import check
 from support.dtypes import ALL, BFLOAT16, FLOAT32, HALVES, for_dtypes, kind, named
 from support.inputs import LAYOUTS, place, sample, small_integers, special_values
-from support.mirroring import mirror, with_nans
+from support.mirroring import mirror, refuses_values, with_nans
 from support.tolerances import ulps_for
 
 NAMES = ["nansum", "nanmean", "nanvar", "nanstd", "nanmax", "nanmin"]
@@ -77,6 +77,36 @@ def test_degrees_of_freedom_and_a_given_mean(device, name):
     compare(name, device, np.array([[1, 2], [3, 3]]), 1, ddof=2)
 
 
+@for_dtypes(named("int8", "float16", "bfloat16", "float32", "complex64"))
+def test_products_scans_and_places(device, dtype):
+    values = with_nans(small_integers((5, 4), dtype))
+    values[:, 0] = 1
+    for name in ("nanprod", "nancumsum", "nancumprod", "nanargmax", "nanargmin"):
+        mirror(name, device, values, 1, layout="reversed")
+        mirror(name, device, values[:1])
+        mirror(name, device, values[0, 0, ...])
+    mirror("nanprod", device, values, 1, keepdims=True, initial=2, where=sample(4, bool))
+    mirror("nancumsum", device, values[:0], 0, np.complex128)
+    mirror("nanargmax", device, values, -1, keepdims=True)
+
+
+def test_a_slice_of_only_nan_has_no_place(device):
+    x = place(np.array([[1, np.nan], [np.nan, np.nan]]), device)
+    refuses_values(ValueError, "nothing but NaN", device, lambda: tc.nanargmin(x, 1))
+
+
+@for_dtypes(named("int8", "float32"))
+def test_ptp_and_minmax(device, dtype):
+    values = with_nans(sample((5, 4), dtype), 0.1)
+    mirror("ptp", device, values)
+    mirror("ptp", device, values, (1,), keepdims=True)
+    x = place(values, device)
+    low, high = tc.minmax(x, 0, (x[0], None))
+    check(x[0], values.min(0))
+    check(low, values.min(0))
+    check(high, values.max(0), device=device)
+
+
 @for_dtypes([*HALVES, FLOAT32])
 def test_long_rows_around_a_large_mean(device, dtype):
     values = with_nans((sample(100_000, np.float32) + 200).astype(dtype))
@@ -113,6 +143,8 @@ def test_nan_to_num_of_bfloat16(device):
         (TypeError, "nanmean: out", lambda x: tc.nanmean(x, out=np.ones(()))),
         (ValueError, "nanvar: ddof", lambda x: tc.nanvar(x, ddof=1, correction=1)),
         (np.exceptions.AxisError, "nanstd", lambda x: tc.nanstd(x, 1)),
+        (TypeError, "minmax: out", lambda x: tc.minmax(x, out=x)),
+        (ValueError, "minmax: .*two", lambda x: tc.minmax(x, initial=(1, 2, 3))),
         (TypeError, "nan_to_num: cannot cast", lambda x: tc.nan_to_num(x, nan=1j)),
     ],
 )

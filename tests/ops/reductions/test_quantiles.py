@@ -1,11 +1,11 @@
-"""median, quantile and percentile."""
+"""median, quantile and percentile, with NaN and skipping it."""
 
 import numpy as np
 import pytest
 
 import tinycuda as tc
 from support.checking import Expected, check
-from support.dtypes import FLOATS, INTEGERS, for_dtypes
+from support.dtypes import FLOATS, INTEGERS, for_dtypes, named
 from support.inputs import LAYOUTS, place, sample, small_integers
 from support.mirroring import mirror, refuses_values, with_nans
 
@@ -120,6 +120,57 @@ def test_out_and_the_input(device):
     assert tc.quantile(x, 0.1, 1, out, True) is out
     check(out, np.quantile(values, 0.1, 1))
     check(x, values)
+
+
+def rows_of_every_count(length, dtype):
+    """Row i has i values that are not NaN."""
+    values = sample((length + 1, length), dtype)
+    if dtype != np.int16:
+        values[np.arange(length) >= np.arange(length + 1)[:, None]] = np.nan
+    return np.random.default_rng(0).permuted(values, axis=1)
+
+
+@for_dtypes(named("int16", "float16", "bfloat16", "float32", "complex128"))
+def test_nanmedian(device, dtype):
+    values = with_nans(small_integers((8, 3, 5), dtype), 0.5)
+    for axis, keepdims in [(None, False), (1, True), ((0, 2), False)]:
+        mirror("nanmedian", device, values, axis, keepdims=keepdims, layout="transposed")
+    mirror("nanmedian", device, values[0, 0, 0, ...])
+    mirror("nanmedian", device, values[:0], 0)
+
+
+def test_nanmedian_of_an_odd_count_does_not_overflow(device):
+    mirror("nanmedian", device, np.array([3e38, np.nan], np.float32))
+
+
+@pytest.mark.parametrize("method", METHODS.split())
+def test_methods_skipping_nan(device, method):
+    values = rows_of_every_count(11, np.float64)
+    mirror("nanquantile", device, values, np.arange(21) / 20, 1, method=method)
+    mirror("nanpercentile", device, values.T, 30, 0, method=method, keepdims=True)
+
+
+def test_shapes_dtypes_and_weights_skipping_nan(device):
+    values = rows_of_every_count(6, np.float64)
+    mirror("nanquantile", device, values, [[0.1], [1]], keepdims=True)
+    mirror("nanquantile", device, values, [0.5, 0.75], ())
+    mirror("nanquantile", device, values[:0], 0.5, 0)
+    mirror("nanquantile", device, rows_of_every_count(6, np.int16) // 4, [0.25], 1)
+    mirror("nanquantile", device, with_nans(small_integers((9, 5), np.float16)), 0.25, 1)
+    weights = small_integers(values.shape, np.uint8) + 1
+    mirror("nanquantile", device, values, [0, 0.4, 1], 1, method="inverted_cdf", weights=weights)
+
+
+def test_a_quantile_broadcasts_to_out(device):
+    check(tc.quantile(tc.arange(4.0, device=device), 0.5, out=tc.empty(1, device=device)), [1.5])
+
+
+def test_skipping_nan_does_not_wait(device):
+    x = place(rows_of_every_count(4, np.float64), device)
+    with tc.fusion.mode("off"), tc.forbid_sync():
+        found = [tc.nanmedian(x, 1), tc.nanquantile(x, 0.5, 1), tc.nanpercentile(x, [50], 1)[0]]
+    for each in found:
+        np.testing.assert_allclose(each.numpy()[1:], np.nanmedian(x.numpy()[1:], 1), 1e-14)
 
 
 def test_bad_values(device):

@@ -3,4 +3,5 @@
 # ruff: noqa: F403
 
 from tinycuda._functions.sorting.ordering import *
+from tinycuda._functions.sorting.partitions import *
 from tinycuda._functions.sorting.sets import *

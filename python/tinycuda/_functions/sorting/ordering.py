@@ -1,20 +1,22 @@
 """Sorting and searching. Every sort is stable, and puts NaNs last in either direction."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, SupportsIndex
 
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._common.arguments import read_axis, read_tensor, read_tensors
+from tinycuda._common.arguments import check_count, read_axis, read_tensor, read_tensors
+from tinycuda._common.composing import cast
 from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.results import TopK
 
-__all__ = ["argsort", "searchsorted", "sort", "top_k"]
+__all__ = ["argsort", "lexsort", "searchsorted", "sort", "sort_complex", "top_k"]
 
-_KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
+_KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 
 
 def order_by(keys: list[Tensor], axis: int, descending: bool = False) -> Tensor:
@@ -34,95 +36,183 @@ def real_keys(x: Tensor, descending: bool = False) -> list[Tensor]:
     return [x.imag, x.real, -flaws if descending else flaws]
 
 
-def _lines(name: str, x: Tensor, axis: SupportsIndex | None, kind: object) -> tuple[Tensor, int]:
-    if kind not in _KINDS:
-        raise ValueError(f"{name}: kind must be one of {_KINDS}, not {kind!r}")
+def in_first_places(values: Tensor, order: Tensor) -> Tensor:
+    """Undoes the sort of a vector, for integers that go with its sorted elements."""
+    result = _core.zeros_like(order)
+    _core.add_at(result, order, values)  # cheaper than assigning
+    return result
+
+
+def read_lines(
+    name: str, x: Tensor, axis: SupportsIndex | None, order: object = None
+) -> tuple[Tensor, int]:
+    """An axis of None flattens."""
+    if order is not None:
+        raise ValueError(f"{name}: order names the fields of records, but {x.dtype} has none")
     return (x.reshape(-1), 0) if axis is None else (x, read_axis(name, axis, x.ndim))
 
 
+def _check_kind(name: str, kind: object) -> None:
+    """NumPy reads only the first letter."""
+    if kind is None or (isinstance(kind, str) and kind.lower().startswith(tuple("qmhs"))):
+        return
+    error = ValueError if isinstance(kind, str) else TypeError
+    raise error(f"{name}: kind must be one of {', '.join(_KINDS)}, not {kind!r}")
+
+
 def sort(
-    x: Operand,
-    /,
+    a: Operand,
     axis: SupportsIndex | None = -1,
     kind: str | None = None,
+    order: None = None,
     *,
-    descending: bool = False,
+    descending: bool | None = False,
     stable: bool | None = True,
 ) -> Tensor:
-    """A sorted copy. NaNs come last. `kind` and `stable` change nothing."""
-    x, axis = _lines("sort", read_tensor("sort", x), axis, kind)
+    """A copy that is sorted along an axis, or flattened and sorted. NaNs come last.
+
+    Every sort is stable, whatever `kind` and `stable` say. Complex numbers order by their real
+    parts first. `order` is for NumPy's records, and must be None.
+    """
+    _check_kind("sort", kind)
+    x, axis = read_lines("sort", read_tensor("sort", a), axis, order)
     if x.dtype.kind != "c":
-        return _core._sort(x, axis, descending)
-    return _core._along_axis(x, order_by(real_keys(x, descending), axis, descending), axis)
+        return _core._sort(x, axis, bool(descending))
+    return _core._along_axis(x, argsort(x, axis, descending=descending), axis)
 
 
 def argsort(
-    x: Operand,
-    /,
+    a: Operand,
     axis: SupportsIndex | None = -1,
     kind: str | None = None,
+    order: None = None,
     *,
-    descending: bool = False,
+    descending: bool | None = False,
     stable: bool | None = True,
 ) -> Tensor:
-    """The indices that sort the tensor. Equal elements keep their order, and NaNs come last."""
-    x = read_tensor("argsort", x)
-    x, axis = _lines("argsort", x if x.ndim else x[None], axis, kind)
+    """The indices that arrange the tensor as `sort` does. Equal elements keep their order."""
+    _check_kind("argsort", kind)
+    x, descending = read_tensor("argsort", a), bool(descending)
+    x, axis = read_lines("argsort", x if x.ndim else x[None], axis, order)
     return order_by(real_keys(x, descending), axis, descending)
 
 
 def sort_in_place(
-    x: Tensor, /, axis: SupportsIndex = -1, kind: str | None = None, *, stable: bool | None = True
+    x: Tensor,
+    /,
+    axis: SupportsIndex = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    descending: bool | None = False,
+    stable: bool | None = True,
 ) -> None:
-    """Sort the tensor in place."""
-    x[...] = sort(x, read_axis("sort", axis, x.ndim), kind)
+    """Arrange the tensor in place as the function `sort` does."""
+    x[...] = sort(x, read_axis("sort", axis, x.ndim), kind, order, descending=descending)
+
+
+def sort_complex(a: Operand) -> Tensor:
+    """The values sorted along the last axis, as complex numbers."""
+    x = sort(read_tensor("sort_complex", a))
+    if x.dtype.kind == "c":
+        return x
+    return cast(x, np.complex64 if x.dtype.kind in "iu" and x.itemsize <= 2 else np.complex128)
+
+
+def lexsort(keys: Operand | Sequence[Operand], axis: SupportsIndex = -1) -> Tensor:
+    """The indices that sort along an axis by several keys, of which the last matters most.
+
+    `keys` is a sequence of tensors of one shape, or a tensor whose first axis runs over them.
+    """
+    given = keys if isinstance(keys, list | tuple) else read_tensor("lexsort", keys)
+    if getattr(given, "ndim", 1) == 0 or len(given) == 0:
+        raise TypeError("lexsort: needs a sequence of at least one key")
+    check_count("lexsort", "keys", len(given))
+    first, *others = columns = read_tensors("lexsort", *given)
+    for key in others:
+        if key.shape != first.shape:
+            raise ValueError(f"lexsort: the keys have shapes {first.shape} and {key.shape}")
+    axis = read_axis("lexsort", axis, max(first.ndim, 1))
+    if first.ndim == 0:
+        return _core._as_scalar(_core.zeros((), np.int64, device=first.device))
+    return order_by([part for key in columns for part in real_keys(key)], axis)
 
 
 def top_k(
-    x: Operand, k: SupportsIndex, /, *, axis: SupportsIndex = -1, largest: bool = True
+    x: Operand,
+    k: SupportsIndex,
+    /,
+    *,
+    axis: SupportsIndex | None = -1,
+    largest: bool = True,
+    mode: Literal["largest", "smallest"] = "largest",
+    sorted: bool = True,
 ) -> TopK:
-    """The k largest or smallest values along an axis, in order, and their indices.
+    """The k largest values along an axis, and their indices. They are always sorted.
 
-    Of equal values the first are taken, and NaNs only when nothing else is left.
+    Either largest=False or mode="smallest" asks for the smallest. Of equal values the first are
+    taken, and NaNs only when nothing else is left.
     """
-    x = read_tensor("top_k", x)
-    axis = read_axis("top_k", axis, x.ndim)
-    if x.dtype.kind == "c":
-        raise TypeError(f"top_k is not supported for {x.dtype}; it needs real values")
-    indices = _core._sort(x, axis, largest, k)
+    if mode not in ("largest", "smallest"):
+        raise ValueError(f"top_k: mode must be 'largest' or 'smallest', not {mode!r}")
+    x, axis = read_lines("top_k", read_tensor("top_k", x), axis)
+    descending = bool(largest) and mode == "largest"
+    *minor, major = real_keys(x, descending)
+    if minor:
+        order = order_by(minor, axis, descending)
+        best = _core._sort(_core._along_axis(major, order, axis), axis, descending, k)
+        indices = _core._along_axis(order, best, axis)
+    else:
+        indices = _core._sort(major, axis, descending, k)
     return TopK(_core._along_axis(x, indices, axis), indices)
 
 
 def _queries(sorted_values: Tensor, x2: Operand) -> Tensor:
     """A Python number takes the other's dtype where it can, as in a comparison."""
-    if type(x2) in (bool, int, float):
+    if type(x2) in (bool, int, float, complex):
         with suppress(OverflowError):
             dtype = _core.result_type(sorted_values, x2)
             return _core.asarray(x2, dtype, device=sorted_values.device)
     return read_tensors("searchsorted", sorted_values, x2)[1]
 
 
+def _search_complex(values: Tensor, queries: Tensor, is_right: bool) -> Tensor:
+    """Sorts both together and counts the values before each query. Stability settles the side."""
+    if values.ndim != 1:
+        raise ValueError(f"searchsorted: needs a sorted vector, not one of shape {values.shape}")
+    flat = queries.reshape(-1)
+    order = argsort(_core.concat([values, flat] if is_right else [flat, values]))
+    is_value = order < len(values) if is_right else order >= len(flat)
+    counts = in_first_places(_core._scan(is_value, False, 0, None), order)
+    found = counts[len(values) :] if is_right else counts[: len(flat)]
+    return _core._as_scalar(found.reshape(queries.shape).copy())
+
+
 def searchsorted(
-    x1: Operand,
-    x2: Operand,
-    /,
+    a: Operand,
+    v: Operand,
     side: Literal["left", "right"] = "left",
     sorter: Operand | None = None,
 ) -> Tensor:
-    """Where each element of x2 would go in the sorted vector x1: before its equals, or after."""
+    """Where each element of `v` would go in the sorted vector `a`: before its equals, or after.
+
+    `sorter` is the indices that sort `a`, if it is not sorted. Unlike in NumPy, a Python number
+    takes the dtype of `a` first.
+    """
     if side not in ("left", "right"):
         raise ValueError(f"searchsorted: side must be 'left' or 'right', not {side!r}")
-    values = x1 if isinstance(x1, Tensor) else read_tensors("searchsorted", x1, x2)[0]
+    values = a if isinstance(a, Tensor) else read_tensors("searchsorted", a, v)[0]
     if sorter is not None:
         if np.shape(sorter) != values.shape:
             raise ValueError(
                 f"searchsorted: the sorter has shape {np.shape(sorter)}, not {values.shape}"
             )
         values = _core._along_axis(values, sorter, 0)
-    queries = _queries(values, x2)
+    queries = _queries(values, v)
     dtype = _core.result_type(values, queries)
     values, queries = values.astype(dtype, copy=False), queries.astype(dtype, copy=False)
-    return _core._search(values, queries, side == "right")
+    search = _search_complex if dtype.kind == "c" else _core._search
+    return search(values, queries, side == "right")
 
 
 add_methods(argsort=argsort, searchsorted=searchsorted, sort=sort_in_place)

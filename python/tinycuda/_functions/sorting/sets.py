@@ -1,18 +1,36 @@
 """Distinct elements, found by sorting. Each function but `isin` waits for their number."""
 
 import math
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_axis, read_tensor, read_tensors
+from tinycuda._common.composing import cast
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.results import UniqueAll, UniqueCounts, UniqueInverse
-from tinycuda._functions.sorting.ordering import order_by, real_keys, searchsorted, sort
+from tinycuda._functions.sorting.ordering import (
+    in_first_places,
+    order_by,
+    real_keys,
+    searchsorted,
+    sort,
+)
 
-__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+__all__ = [
+    "intersect1d",
+    "isin",
+    "setdiff1d",
+    "setxor1d",
+    "union1d",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+]
 
 _FEW_CANDIDATES = 16  # up to which comparing with each beats sorting them
 
@@ -36,13 +54,6 @@ def _starts_of_runs(ordered: Tensor, equal_nan: bool) -> Tensor:
     return is_start
 
 
-def _ranks(is_start: Tensor, order: Tensor) -> Tensor:
-    """For each item in its first place, the number of its run."""
-    ranks = _core.zeros_like(order)
-    _core.add_at(ranks, order, _core._scan(is_start, False, 0, None) - 1)  # cheaper than assigning
-    return ranks
-
-
 def unique(
     ar: Operand,
     return_index: bool = False,
@@ -56,7 +67,8 @@ def unique(
     """The distinct elements, or slices along an axis, in order.
 
     A tuple if asked also for the index of each one's first occurrence, for the indices that rebuild
-    the input, or for the counts.
+    the input, or for the counts. With `equal_nan`, NaNs count as one element. The result is sorted
+    whatever `sorted` says. This waits for a GPU.
     """
     x = read_tensor("unique", ar)
     along = None if axis is None else read_axis("unique", axis, x.ndim)
@@ -78,7 +90,8 @@ def unique(
     if return_index:
         results.append(order[starts])
     if return_inverse:
-        results.append(_ranks(is_start, order).reshape(x.shape if along is None else -1))
+        runs = in_first_places(_core._scan(is_start, False, 0, None) - 1, order)
+        results.append(runs.reshape(x.shape if along is None else -1))
     if return_counts:
         ends = _core.full_like(starts, len(items))
         ends[:-1] = starts[1:]
@@ -86,22 +99,22 @@ def unique(
     return tuple(results) if len(results) > 1 else results[0]
 
 
-def unique_all(x: Operand, /) -> UniqueAll:
+def unique_all(x: Operand) -> UniqueAll:
     """The distinct values, their first indices, the indices that rebuild x, and their counts."""
     return UniqueAll(*unique(x, True, True, True, equal_nan=False))
 
 
-def unique_counts(x: Operand, /) -> UniqueCounts:
+def unique_counts(x: Operand) -> UniqueCounts:
     """The distinct values in order, and their counts. Every NaN is distinct."""
     return UniqueCounts(*unique(x, return_counts=True, equal_nan=False))
 
 
-def unique_inverse(x: Operand, /) -> UniqueInverse:
+def unique_inverse(x: Operand) -> UniqueInverse:
     """The distinct values in order, and the indices that rebuild x. Every NaN is distinct."""
     return UniqueInverse(*unique(x, return_inverse=True, equal_nan=False))
 
 
-def unique_values(x: Operand, /) -> Tensor:
+def unique_values(x: Operand) -> Tensor:
     """The distinct values in order. Every NaN is distinct."""
     values: Tensor = unique(x, equal_nan=False)
     return values
@@ -110,10 +123,6 @@ def unique_values(x: Operand, /) -> Tensor:
 def _is_among(x: Tensor, candidates: Tensor) -> Tensor:
     if len(candidates) <= _FEW_CANDIDATES:
         return (x.reshape(-1, 1) == candidates).any(1).reshape(x.shape)
-    if "c" in (x.dtype.kind, candidates.dtype.kind):
-        ordered, order = _sorted_with_order(_core.concat([x.reshape(-1), candidates]))
-        ranks = _ranks(_starts_of_runs(ordered, False), order)
-        return _is_among(ranks[: x.size].reshape(x.shape), ranks[x.size :])
     if {x.dtype.kind, candidates.dtype.kind} == {"i", "u"}:
         # Their common dtype may be float64. Those that wrap here can equal nothing, and are
         # replaced by one that can, if there is any.
@@ -125,8 +134,82 @@ def _is_among(x: Tensor, candidates: Tensor) -> Tensor:
     return ordered[searchsorted(ordered, x).clip(max=len(ordered) - 1)] == x
 
 
-def isin(x1: Operand, x2: Operand, /, assume_unique: bool = False, invert: bool = False) -> Tensor:
-    """Whether each element of x1 is among those of x2 or, with `invert`, is not."""
-    x, candidates = read_tensors("isin", x1, x2)
+def isin(
+    element: Operand,
+    test_elements: Operand,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: Literal["sort", "table"] | None = None,
+) -> Tensor:
+    """Whether each of `element` is among `test_elements` or, with `invert`, is not.
+
+    `assume_unique` and `kind` are hints that change nothing, but "table" is for integers only.
+    """
+    x, candidates = read_tensors("isin", element, test_elements)
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f"isin: kind must be None, 'sort' or 'table', not {kind!r}")
+    if kind == "table" and not {x.dtype.kind, candidates.dtype.kind} <= set("biu"):
+        raise ValueError(f"isin: kind 'table' needs integers, not {x.dtype} and {candidates.dtype}")
     found = _is_among(x, candidates.reshape(-1))
     return ~found if invert else found
+
+
+def _in_common_dtype(name: str, ar1: Operand, ar2: Operand) -> list[Tensor]:
+    both = read_tensors(name, ar1, ar2)
+    return [cast(x, _core.result_type(*both)).reshape(-1) for x in both]
+
+
+def _is_first_and_absent(ordered: Tensor, others: Tensor, equal_nan: bool) -> Tensor:
+    return _starts_of_runs(ordered, equal_nan) & ~_is_among(ordered, others)
+
+
+def intersect1d(
+    ar1: Operand, ar2: Operand, assume_unique: bool = False, return_indices: bool = False
+) -> Any:
+    """The distinct values that are in both, in order. This waits for a GPU.
+
+    With `return_indices`, a tuple that also has their first places in each flattened input.
+    `assume_unique` changes nothing.
+    """
+    x, y = (each.reshape(-1) for each in read_tensors("intersect1d", ar1, ar2))
+    dtype = _core.result_type(x, y)
+    if {x.dtype.kind, y.dtype.kind} == {"i", "u"} and dtype.kind == "f":
+        dtype = np.dtype(np.int64)  # holds every shared value, where float64 would merge some
+    else:
+        x, y = cast(x, dtype), cast(y, dtype)
+    if not return_indices:
+        x = sort(x)
+        return cast(x[_starts_of_runs(x, False) & _is_among(x, y)], dtype)
+    (x, x_order), (y, y_order) = _sorted_with_order(x), _sorted_with_order(y)
+    shared = _core._flatnonzero(_starts_of_runs(x, False) & _is_among(x, y))
+    values = x[shared]
+    return cast(values, dtype), x_order[shared], y_order[searchsorted(y, cast(values, y.dtype))]
+
+
+def union1d(ar1: Operand, ar2: Operand) -> Tensor:
+    """The distinct values that are in either, in order. This waits for a GPU."""
+    values: Tensor = unique(_core.concat(_in_common_dtype("union1d", ar1, ar2)))
+    return values
+
+
+def setdiff1d(ar1: Operand, ar2: Operand, assume_unique: bool = False) -> Tensor:
+    """The distinct values of `ar1` that are not in `ar2`. This waits for a GPU.
+
+    They are sorted, unless `assume_unique` says that `ar1` has no repeats.
+    """
+    x, y = (each.reshape(-1) for each in read_tensors("setdiff1d", ar1, ar2))
+    if assume_unique:
+        return x[~_is_among(x, y)]
+    x = sort(x)
+    return x[_is_first_and_absent(x, y, True)]
+
+
+def setxor1d(ar1: Operand, ar2: Operand, assume_unique: bool = False) -> Tensor:
+    """The distinct values that are in just one of the two, in order. This waits for a GPU.
+
+    The NaNs of each count as one value, except with `assume_unique`.
+    """
+    x, y = map(sort, _in_common_dtype("setxor1d", ar1, ar2))
+    masks = [_is_first_and_absent(*pair, not assume_unique) for pair in ((x, y), (y, x))]
+    return sort(_core.concat([x, y])[_core.concat(masks)])

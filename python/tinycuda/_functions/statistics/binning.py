@@ -1,159 +1,23 @@
-"""Functions that place values among sorted edges: histogram, digitize and interp."""
+"""Functions that place values among sorted edges: digitize and interp."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._common.arguments import read_integer, read_tensor, read_tensors
-from tinycuda._common.composing import (
-    cast,
-    check_computes,
-    check_real,
-    kind,
-    require,
-    setting,
-    working_dtype,
-)
+from tinycuda._common.arguments import read_tensor, read_tensors
+from tinycuda._common.composing import cast, check_real, require, setting
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.indexing.index_arrays import take
 from tinycuda._functions.sorting.ordering import argsort, searchsorted
-from tinycuda._functions.statistics.quantiles import percentile
 from tinycuda._gradients.places import Scattered
 from tinycuda._gradients.tracing import primitive
 
-__all__ = ["digitize", "histogram", "interp"]
-
-_MAX_COPIES = 1024
-_ESTIMATORS = ("auto", "fd", "rice", "scott", "sqrt", "sturges")
-
-
-def _outer_edges(x: Tensor, limits: Any) -> tuple[Tensor, Tensor, np.dtype[Any]]:
-    """The ends of the range, where they are known, and the dtype of the edges between them."""
-    if limits is None and x.size > 0:
-        ends = _core.concat([x.min()[None], x.max()[None]])
-        dtype = _core.result_type(x, 1.0)
-        working = working_dtype(dtype) if x.dtype.kind == "V" else dtype
-    else:
-        limits = (0, 1) if limits is None else limits
-        ends = setting("histogram", limits, x)
-        if ends.shape != (2,):
-            raise ValueError(f"histogram: range must be a pair of numbers, not {limits!r}")
-        check_real("histogram", ends)
-        dtype = _core.result_type(_core.result_type(x, *limits), 1.0)
-        working = _core.result_type(_core.result_type(*limits), 1.0)
-    first, last = cast(ends, working)
-    require(
-        _core.isfinite(first) & _core.isfinite(last) & (first <= last),
-        ValueError("histogram: the range must be finite and must not decrease"),
-    )
-    margin = cast(first == last, working) / 2
-    return first - margin, last + margin, dtype
-
-
-def _estimate_count(estimator: str, x: Tensor, first: float, last: float) -> int:
-    """The number of bins, which is a size, so this reads a few statistics back."""
-    if estimator not in _ESTIMATORS:
-        error = NotImplementedError if estimator in ("doane", "stone") else ValueError
-        raise error(f"histogram: bins may be {', '.join(_ESTIMATORS)}, but not {estimator!r}")
-    is_integer = x.dtype.kind in "iu"
-    x = cast(x, np.float64)
-    x = x[(x >= first) & (x <= last)]
-    if x.size == 0:
-        return 1
-    spread = float(x.max() - x.min())
-    widths = {
-        "sqrt": spread / math.sqrt(x.size),
-        "sturges": spread / (math.log2(x.size) + 1),
-        "rice": spread / (2 * x.size ** (1 / 3)),
-    }
-    if estimator == "scott":
-        widths["scott"] = (24 * math.sqrt(math.pi) / x.size) ** (1 / 3) * float(x.std())
-    elif estimator in ("fd", "auto"):
-        low, high = percentile(x, [25, 75]).tolist()
-        widths["fd"] = 2 * (high - low) * x.size ** (-1 / 3)
-        widths["auto"] = min(max(widths["fd"], widths["sqrt"] / 2), widths["sturges"])
-    width = widths[estimator]
-    return math.ceil((last - first) / (max(width, 1) if is_integer else width)) if width else 1
-
-
-def _even_edges(x: Tensor, bins: Any, limits: Any) -> Tensor:
-    first, last, dtype = _outer_edges(x, limits)
-    if isinstance(bins, str):
-        bins = _estimate_count(bins, x, float(first), float(last))
-    count = read_integer("histogram", "number of bins", bins)
-    if count < 1:
-        raise ValueError(f"histogram: the number of bins must be positive, not {count}")
-    # In the steps of linspace, which cannot take its ends from a GPU without waiting.
-    edges = (
-        cast(_core._iota(count + 1, first.device), first.dtype) * ((last - first) / count) + first
-    )
-    edges[-1] = last
-    edges = cast(edges, dtype)
-    require(
-        edges[:-1] < edges[1:],
-        ValueError(f"histogram: {dtype} cannot divide this range into {count} bins"),
-    )
-    return edges
-
-
-def _tally(slots: Tensor, count: int, weights: Tensor | None) -> Tensor:
-    """The sum of the weights in each of `count` slots. `slots` is overwritten."""
-    # Neighbours add to different copies, since a GPU's threads take turns at one address.
-    copies = max(min(len(slots) // (8 * count), _MAX_COPIES), 1)
-    if copies > 1:
-        rounds = slots[: len(slots) // copies * copies].reshape(-1, copies)
-        rounds += _core._iota(copies, slots.device) * count
-    wide: dict[str, Any] = {"f": np.float64, "c": np.complex128}
-    dtype = np.int64 if weights is None else wide.get(kind(weights.dtype), np.int64)
-    totals = _core.zeros(copies * count, dtype, device=slots.device)
-    _core.add_at(totals, slots, 1 if weights is None else cast(weights, dtype))
-    return totals.reshape(copies, count).sum(0)
-
-
-def histogram(
-    a: Operand,
-    bins: Operand | str = 10,
-    range: tuple[Operand, Operand] | None = None,
-    density: bool | None = None,
-    weights: Operand | None = None,
-) -> tuple[Tensor, Tensor]:
-    """The count or weight of the values in each bin, and the bins' edges.
-
-    `bins` is the edges, a number of equal bins over `range`, or the name of a rule for that number.
-    Only the last bin includes its right edge.
-    """
-    x, *given = (
-        read_tensors("histogram", a) if weights is None else read_tensors("histogram", a, weights)
-    )
-    check_real("histogram", x)
-    check_computes("histogram", *given)
-    if given and given[0].shape != x.shape:
-        raise ValueError(f"histogram: weights of shape {given[0].shape} do not fit shape {x.shape}")
-    if given and isinstance(bins, str):
-        raise TypeError(f"histogram: the rule {bins!r} takes no weights")
-    x = (cast(x, np.uint8) if x.dtype == np.bool else x).reshape(-1)
-    if isinstance(bins, str) or (edges := setting("histogram", bins, x)).ndim == 0:
-        edges = _even_edges(x, bins, range)
-    elif edges.ndim == 1 and edges.size > 0:
-        check_real("histogram", edges)
-        require(~(edges[:-1] > edges[1:]), ValueError("histogram: bins must not decrease"))
-    else:
-        raise ValueError(f"histogram: bins must be a vector of edges, not of shape {edges.shape}")
-
-    edges = edges.to(x.device)
-    # The first slot and the last take what lies outside, and NaN.
-    slots = _core.where(x == edges[-1, ...], len(edges) - 1, searchsorted(edges, x, "right"))
-    counts = _tally(slots, len(edges) + 1, given[0].reshape(-1) if given else None)[1:-1]
-    if density:
-        bounds = cast(edges, np.float64)
-        return counts / (bounds[1:] - bounds[:-1]) / counts.sum(), edges
-    return (cast(counts, given[0].dtype) if given else counts), edges
+__all__ = ["digitize", "interp"]
 
 
 def digitize(x: Operand, bins: Operand, right: bool = False) -> Tensor:
@@ -247,16 +111,18 @@ def interp(
     """
     at, knots, values = read_tensors("interp", x, xp, fp)
     check_real("interp", at, knots)
-    if knots.ndim != 1 or knots.shape != values.shape or knots.size == 0:
+    if knots.ndim != 1 or knots.shape != values.shape or (knots.size == 0 and at.size > 0):
         raise ValueError(
             "interp: xp and fp must be equally long vectors that are not empty, "
             f"not of shapes {knots.shape} and {values.shape}"
         )
     at, knots = cast(at, np.float64), cast(knots, np.float64)
     values = cast(values, _core.result_type(values, np.float64))
+    if period == 0:
+        raise ValueError("interp: period must not be zero")
+    if knots.size == 0:
+        return _core.empty_like(at, values.dtype)
     if period is not None:
-        if period == 0:
-            raise ValueError("interp: period must not be zero")
         period, left, right = abs(period), None, None
         at, knots = at % period, knots % period
         order = argsort(knots)

@@ -4,5 +4,7 @@
 
 from tinycuda._functions.statistics.averages import *
 from tinycuda._functions.statistics.binning import *
+from tinycuda._functions.statistics.extremes import *
+from tinycuda._functions.statistics.histograms import *
 from tinycuda._functions.statistics.nan import *
 from tinycuda._functions.statistics.quantiles import *

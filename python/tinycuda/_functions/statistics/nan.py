@@ -1,10 +1,10 @@
-"""Reductions that skip NaN, and nan_to_num."""
+"""Reductions and scans that skip NaN, and nan_to_num."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -17,13 +17,28 @@ from tinycuda._common.composing import (
     check_out,
     deliver,
     kind,
+    require,
     working_dtype,
 )
 from tinycuda._common.typing import Axes, DTypeLike, Operand
 from tinycuda._core import Tensor
+from tinycuda._functions.math.scans import cumprod, cumsum
 from tinycuda._gradients.tracing import flat_at_zero
 
-__all__ = ["nan_to_num", "nanmax", "nanmean", "nanmin", "nanstd", "nansum", "nanvar"]
+__all__ = [
+    "nan_to_num",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
+]
 
 
 def _read(
@@ -60,6 +75,25 @@ def _result_dtype(name: str, natural: Any, dtype: DTypeLike | None, out: Tensor 
     return natural if out is None else _core.result_type(natural, out)
 
 
+def _total(
+    name: str,
+    given: tuple[Tensor, tuple[int, ...], Tensor | None],
+    dtype: DTypeLike | None,
+    out: Tensor | None,
+    keepdims: bool,
+    initial: Operand | None,
+) -> Tensor:
+    x, axes, mask = given
+    multiplies = name == "nanprod"
+    reduce, combine = (_core.prod, _core.multiply) if multiplies else (_core.sum, _core.add)
+    if initial is None:
+        return reduce(_kept(x, mask, multiplies), axes, dtype, out, keepdims)
+    natural = {"b": np.int64, "i": np.int64, "u": np.uint64}.get(x.dtype.kind, x.dtype)
+    final = _result_dtype(name, _core.result_type(natural), dtype, out)
+    total = reduce(_kept(x, mask, multiplies), axes, working_dtype(final), keepdims=keepdims)
+    return deliver(name, cast(combine(total, _scalar(name, initial, total)), final), out)
+
+
 def nansum(
     a: Operand,
     axis: Axes | None = None,
@@ -69,14 +103,41 @@ def nansum(
     initial: Operand | None = None,
     where: Operand = True,
 ) -> Tensor:
-    """The sum of the elements that are not NaN."""
-    x, axes, mask = _read("nansum", a, axis, where)
-    if initial is None:
-        return _kept(x, mask).sum(axes, dtype, out, keepdims)
-    natural = {"b": np.int64, "i": np.int64, "u": np.uint64}.get(x.dtype.kind, x.dtype)
-    final = _result_dtype("nansum", _core.result_type(natural), dtype, out)
-    total = _kept(x, mask).sum(axes, working_dtype(final), keepdims=keepdims)
-    return deliver("nansum", cast(total + _scalar("nansum", initial, total), final), out)
+    """The sum of the elements that are not NaN. The parameters are those of `sum`."""
+    return _total("nansum", _read("nansum", a, axis, where), dtype, out, keepdims, initial)
+
+
+def nanprod(
+    a: Operand,
+    axis: Axes | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
+) -> Tensor:
+    """The product of the elements that are not NaN. The parameters are those of `prod`."""
+    return _total("nanprod", _read("nanprod", a, axis, where), dtype, out, keepdims, initial)
+
+
+def nancumsum(
+    a: Operand,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The running sum along an axis, or of the flattened tensor, with NaN counted as 0."""
+    return cumsum(_kept(read_tensor("nancumsum", a), None, False), axis, dtype, out)
+
+
+def nancumprod(
+    a: Operand,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The running product along an axis, or of the flattened tensor, with NaN counted as 1."""
+    return cumprod(_kept(read_tensor("nancumprod", a), None, True), axis, dtype, out)
 
 
 def _scalar(name: str, value: Operand, model: Tensor) -> Tensor:
@@ -138,6 +199,47 @@ def nanmin(
     """The smallest element that is not NaN; NaN if there is none."""
     given = _read("nanmin", a, axis, where)
     return deliver("nanmin", _extreme("nanmin", _core.min, math.inf, given, keepdims, initial), out)
+
+
+def _place_of_extreme(
+    name: str, reduce: Callable[..., Tensor], worst: float, a: Operand, axis: Any, keepdims: bool
+) -> Tensor:
+    x = read_tensor(name, a)
+    places = reduce(_kept(x, None, worst), axis, keepdims=keepdims)
+    if kind(x.dtype) not in "biu":
+        has_value = _counted(x, None).any(axis if x.ndim else None)
+        require(has_value, ValueError(f"{name}: a slice holds nothing but NaN"))
+    return places
+
+
+def nanargmax(
+    a: Operand,
+    axis: SupportsIndex | None = None,
+    out: Tensor | None = None,
+    *,
+    keepdims: bool = False,
+) -> Tensor:
+    """As `argmax`, with NaN counted as -inf.
+
+    A slice of only NaN raises ValueError; on a GPU, at the next wait.
+    """
+    places = _place_of_extreme("nanargmax", _core.argmax, -math.inf, a, axis, keepdims)
+    return deliver("nanargmax", places, out)
+
+
+def nanargmin(
+    a: Operand,
+    axis: SupportsIndex | None = None,
+    out: Tensor | None = None,
+    *,
+    keepdims: bool = False,
+) -> Tensor:
+    """As `argmin`, with NaN counted as inf.
+
+    A slice of only NaN raises ValueError; on a GPU, at the next wait.
+    """
+    places = _place_of_extreme("nanargmin", _core.argmin, math.inf, a, axis, keepdims)
+    return deliver("nanargmin", places, out)
 
 
 def _average_dtypes(

@@ -1,8 +1,10 @@
-"""Medians and quantiles, read from sorted rows."""
+"""Medians and quantiles, read from sorted rows. NaNs sort last, so skipping them shortens a row."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,7 @@ from tinycuda._functions.math.scans import cumsum
 from tinycuda._functions.sorting.ordering import argsort, searchsorted, sort
 from tinycuda._functions.statistics.averages import align_weights
 
-__all__ = ["median", "percentile", "quantile"]
+__all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
 # Hyndman and Fan's alpha and beta.
 _PLOTTING_POSITIONS = {
@@ -58,12 +60,34 @@ def _shaped(
     return result if result.shape == shape else result.reshape(shape)
 
 
+def _deliver_broadcast(name: str, result: Tensor, out: Tensor | None) -> Tensor:
+    """NumPy's quantiles, unlike its reductions, fill any `out` that they broadcast to."""
+    if isinstance(out, Tensor) and out.shape != result.shape:
+        result = _core.broadcast_to(result, out.shape)
+    return deliver(name, result, out)
+
+
 def _with_nan(result: Tensor, ordered: Tensor) -> Tensor:
     """NaN sorts last, and is the answer for its whole row."""
     if kind(ordered.dtype) in "biu" or ordered.shape[-1] == 0:
         return result
     last = ordered[..., -1]
     return _core.where(_core.isnan(last), last, result)
+
+
+def _median(name: str, a: Operand, axis: Axes | None, keepdims: bool) -> Tensor:
+    x = read_tensor(name, a)
+    axes = axes_of(name, axis, x.ndim)
+    ordered = sort(_rows(x, axes))
+    if name == "nanmedian" and kind(x.dtype) in "fc" and x.size > 0:
+        count = (ordered == ordered).sum(-1, keepdims=True)
+        middle = take_along_axis(ordered, (count - 1 + _core._iota(2, x.device)) // 2, -1)
+        # The mean of an element and itself could overflow.
+        result = _core.where(count[..., 0] % 2 == 1, middle[..., 0], middle.mean(-1))
+    else:
+        length = ordered.shape[-1]
+        result = _with_nan(ordered[..., (length - 1) // 2 : length // 2 + 1].mean(-1), ordered)
+    return _shaped(result, (), x, axes, keepdims)
 
 
 def median(
@@ -74,15 +98,21 @@ def median(
     keepdims: bool = False,
 ) -> Tensor:
     """The middle value, or the mean of the middle two. The input is never overwritten."""
-    x = read_tensor("median", a)
-    axes = axes_of("median", axis, x.ndim)
-    ordered = sort(_rows(x, axes))
-    length = ordered.shape[-1]
-    result = _with_nan(ordered[..., (length - 1) // 2 : length // 2 + 1].mean(-1), ordered)
-    return deliver("median", _shaped(result, (), x, axes, keepdims), out)
+    return deliver("median", _median("median", a, axis, keepdims), out)
 
 
-def _position(method: str, q: Tensor, length: int) -> Tensor:
+def nanmedian(
+    a: Operand,
+    axis: Axes | None = None,
+    out: Tensor | None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> Tensor:
+    """As `median`, of the elements that are not NaN; NaN if there are none."""
+    return _deliver_broadcast("nanmedian", _median("nanmedian", a, axis, keepdims), out)
+
+
+def _position(method: str, q: Tensor, length: Tensor | int) -> Tensor:
     """Where each quantile lies in a sorted row, in the steps that give NumPy's values."""
     if method in _PLOTTING_POSITIONS:
         alpha, beta = _PLOTTING_POSITIONS[method]
@@ -111,18 +141,26 @@ def _pick(ordered: Tensor, position: Tensor) -> Tensor:
     return take(_core.moveaxis(ordered, -1, 0), index.to(ordered.device), axis=0)
 
 
-def _interpolate(ordered: Tensor, position: Tensor, method: str, dtype: np.dtype[Any]) -> Tensor:
+def _pick_within(ordered: Tensor, counts: Tensor, position: Tensor) -> Tensor:
+    """As `_pick`, for a matrix whose rows each have a count of values and a column of positions."""
+    index = _core.maximum(_core.minimum(cast(position, np.int64), counts - 1), 0)
+    return take_along_axis(ordered.T, index, 0)
+
+
+def _interpolate(
+    pick: Callable[[Tensor], Tensor], position: Tensor, method: str, dtype: np.dtype[Any]
+) -> Tensor:
     below = _core.floor(position)
     share = position - below
     if method == "averaged_inverted_cdf":
         share = _core.where(share == 0, 0.5, _core.ones_like(share))
     working = working_dtype(dtype)
+    index = cast(below, np.int64)
+    low, high = cast(pick(index), working), cast(pick(index + 1), working)
     shares = [cast(share, working), cast(1 - share, working), share >= 0.5]
     if share.ndim > 0:
-        shares = [x.to(ordered.device)[(..., *[None] * (ordered.ndim - 1))] for x in shares]
+        shares = [x.to(low.device)[(..., *[None] * (low.ndim - x.ndim))] for x in shares]
     ahead, behind, is_nearer_high = shares
-    index = cast(below, np.int64)
-    low, high = cast(_pick(ordered, index), working), cast(_pick(ordered, index + 1), working)
     # From the nearer end, so that both ends are exact.
     gap = high - low
     return cast(_core.where(is_nearer_high, high - gap * behind, low + gap * ahead), dtype)
@@ -144,18 +182,40 @@ def _count_below(cdf: Tensor, levels: Tensor) -> Tensor:
     return searchsorted(keys, wanted[:, None] + offsets, side="right") - row * length
 
 
-def _weighted(name: str, rows: Tensor, weights: Tensor, q: Tensor) -> Tensor:
+def _weighted(name: str, rows: Tensor, weights: Tensor, q: Tensor, skips_nan: bool) -> Tensor:
     length = rows.shape[-1]
     rows, weights = rows.reshape(-1, length), weights.reshape(-1, length)
     order = argsort(rows)
     ordered = take_along_axis(rows, order, axis=-1)
-    cdf = cumsum(cast(take_along_axis(weights, order, axis=-1), np.float64), -1)
-    cdf = cast(cdf / cdf[..., -1:], q.dtype)
     require(weights >= 0, ValueError(f"{name}: weights must not be negative or NaN"))
-    require(cdf[..., -1] == 1, ValueError(f"{name}: weights must be finite, and not all zero"))
+    weights = cast(take_along_axis(weights, order, axis=-1), np.float64)
+    cdf = cumsum(_core.where(ordered == ordered, weights, 0) if skips_nan else weights, -1)
+    cdf = cast(cdf / cdf[..., -1:], q.dtype)
+    is_valid = cdf[..., -1] == 1
+    if skips_nan:
+        is_valid |= _core.isnan(ordered[..., 0])
+    require(is_valid, ValueError(f"{name}: weights must be finite, and not all zero"))
     # Leading elements of no weight are passed over even at level 0.
     index = _count_below(cdf, q.reshape(-1)).clip(0, length - 1)
-    return _with_nan(take_along_axis(ordered.T, index, axis=0), ordered)
+    result = take_along_axis(ordered.T, index, axis=0)
+    return result if skips_nan else _with_nan(result, ordered)
+
+
+def _unweighted(
+    rows: Tensor, q: Tensor, method: str, dtype: np.dtype[Any] | None, skips_nan: bool
+) -> Tensor:
+    """Interpolates in `dtype`, and without one picks elements."""
+    ordered = sort(rows)
+    if skips_nan:
+        ordered = ordered.reshape(-1, rows.shape[-1])
+        counts = (ordered == ordered).sum(1)[None]
+        column = q.to(rows.device).reshape(-1, 1) if q.ndim > 0 else q
+        position = _position(method, column, cast(counts, q.dtype))
+        pick = partial(_pick_within, ordered, counts)
+    else:
+        position, pick = _position(method, q, rows.shape[-1]), partial(_pick, ordered)
+    result = pick(position) if dtype is None else _interpolate(pick, position, method, dtype)
+    return result if skips_nan else _with_nan(result, ordered)
 
 
 def _quantile(
@@ -175,27 +235,27 @@ def _quantile(
         raise ValueError(f"{name}: method must be one of {', '.join(_METHODS)}, not {method!r}")
     if given_weights and method != "inverted_cdf":
         raise ValueError(f"{name}: only method 'inverted_cdf' takes weights, not {method!r}")
-    rows = _rows(x, axes)
-    if rows.shape[-1] == 0:
-        raise IndexError(f"{name}: a reduced axis of shape {x.shape} is empty")
 
-    whole = 100 if name == "percentile" else 1
+    whole = 100 if name.endswith("percentile") else 1
     is_an_end = whole == 1 and method == "linear" and kind(levels.dtype) in "biu"
     precision = _core.result_type(levels, 1.0)
     levels = cast(levels, working_dtype(precision)) / whole
     require((levels >= 0) & (levels <= 1), ValueError(f"{name}: q must lie in [0, {whole}]"))
 
+    rows = _rows(x, axes)
+    if name.startswith("nan") and x.size == 0:  # NumPy leaves out the axes of q here
+        return x.mean(axes, keepdims=keepdims)
+    if rows.shape[-1] == 0:
+        raise IndexError(f"{name}: a reduced axis of shape {x.shape} is empty")
+
+    skips_nan = name.startswith("nan") and kind(x.dtype) == "f"
     if given_weights:
         spread = _core.broadcast_to(align_weights(name, given_weights[0], x, axis), x.shape)
-        result = _weighted(name, rows, _rows(spread, axes), levels)
+        result = _weighted(name, rows, _rows(spread, axes), levels, skips_nan)
     else:
-        ordered, position = sort(rows), _position(method, levels, rows.shape[-1])
-        if method in _PICKING or is_an_end:
-            result = _pick(ordered, position)
-        else:
-            dtype = _core.result_type(x, 1.0 if type(q) in (int, float) else precision)
-            result = _interpolate(ordered, position, method, dtype)
-        result = _with_nan(result, ordered)
+        dtype = _core.result_type(x, 1.0 if type(q) in (int, float) else precision)
+        picks = method in _PICKING or is_an_end
+        result = _unweighted(rows, levels, method, None if picks else dtype, skips_nan)
     return _shaped(result, levels.shape, x, axes, keepdims)
 
 
@@ -212,9 +272,11 @@ def quantile(
 ) -> Tensor:
     """The values below which the fractions `q` of the data lie, with the axes of `q` first.
 
-    `method` is any of NumPy's thirteen. The input is never overwritten.
+    `method` is any of NumPy's thirteen, and "inverted_cdf" takes `weights`. The input is
+    never overwritten.
     """
-    return deliver("quantile", _quantile("quantile", a, q, axis, method, keepdims, weights), out)
+    result = _quantile("quantile", a, q, axis, method, keepdims, weights)
+    return _deliver_broadcast("quantile", result, out)
 
 
 def percentile(
@@ -230,4 +292,36 @@ def percentile(
 ) -> Tensor:
     """As `quantile`, with `q` from 0 to 100."""
     result = _quantile("percentile", a, q, axis, method, keepdims, weights)
-    return deliver("percentile", result, out)
+    return _deliver_broadcast("percentile", result, out)
+
+
+def nanquantile(
+    a: Operand,
+    q: Operand,
+    axis: Axes | None = None,
+    out: Tensor | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: Operand | None = None,
+) -> Tensor:
+    """As `quantile`, of the elements that are not NaN; NaN if there are none."""
+    result = _quantile("nanquantile", a, q, axis, method, keepdims, weights)
+    return _deliver_broadcast("nanquantile", result, out)
+
+
+def nanpercentile(
+    a: Operand,
+    q: Operand,
+    axis: Axes | None = None,
+    out: Tensor | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: Operand | None = None,
+) -> Tensor:
+    """As `percentile`, of the elements that are not NaN; NaN if there are none."""
+    result = _quantile("nanpercentile", a, q, axis, method, keepdims, weights)
+    return _deliver_broadcast("nanpercentile", result, out)

@@ -1,0 +1,142 @@
+"""Partial sorts. Places near an end of a long row are selected, and any others take a full sort."""
+
+from typing import SupportsIndex
+
+import numpy as np
+
+from tinycuda import _core
+from tinycuda._common.arguments import read_axis, read_tensor
+from tinycuda._common.composing import kind as kind_of, require, setting, widened
+from tinycuda._common.methods import add_methods
+from tinycuda._common.typing import Operand
+from tinycuda._core import Tensor
+from tinycuda._functions.sorting.ordering import argsort, read_lines, sort
+
+__all__ = ["argpartition", "partition"]
+
+_MOST_SELECTED = 128  # beyond which `_sort` sorts whole rows
+_LONGEST_SORTED = 4096  # a GPU sorts such a row in one block, which beats selecting and moving
+
+
+def _read_places(name: str, kth: Operand, x: Tensor, length: int) -> Tensor:
+    places = setting(name, kth, x)
+    if places.dtype.kind not in "iu":
+        error = ValueError if places.dtype.kind == "b" else TypeError
+        raise error(f"{name}: kth must be integers, not {places.dtype}")
+    if places.ndim > 1:
+        raise ValueError(f"{name}: kth must be a number or a vector, not of shape {places.shape}")
+    if x.size > 0:
+        require(
+            (places >= -length) & (places < length),
+            ValueError(f"{name}: kth is out of bounds for an axis of {length} elements"),
+        )
+    return places
+
+
+def _reversible_keys(x: Tensor, descending: bool) -> Tensor:
+    """Integers that order as x does. Floats will not do, as NaNs come last in either direction."""
+    if kind_of(x.dtype) != "f":
+        return x
+    values = widened(_core._alias(x))
+    bits = values.view(f"i{values.itemsize}")
+    top = np.iinfo(bits.dtype).max
+    keys = _core.where(bits < 0, bits ^ top, bits)
+    return _core.where(values == values, keys, ~top if descending else top)
+
+
+def _bring_forward(rows: Tensor, chosen: Tensor) -> None:
+    """Moves the chosen elements to the front of each row, and those that were there to the gaps."""
+    count = chosen.shape[-1]
+    is_chosen = _core.zeros((*chosen.shape[:-1], count + 1), np.bool, device=rows.device)
+    _core._along_axis(is_chosen, _core.minimum(chosen, count), -1, True)
+    # The displaced come first here, and so do the gaps behind the front. The other pairs write
+    # within the front, which is then overwritten.
+    displaced = _core._along_axis(rows, argsort(is_chosen[..., :count]), -1)
+    front = _core._along_axis(rows, chosen, -1)
+    _core._along_axis(rows, sort(chosen, descending=True), -1, displaced)
+    rows[..., :count] = front
+
+
+def _partition(
+    name: str,
+    x: Tensor,
+    kth: Operand,
+    axis: SupportsIndex | None,
+    kind: str | None,
+    order: object,
+    descending: bool,
+) -> Tensor:
+    if kind not in (None, "introselect"):
+        error = ValueError if isinstance(kind, str) else TypeError
+        raise error(f"{name}: kind must be 'introselect', not {kind!r}")
+    x, axis = read_lines(name, x, axis, order)
+    length = x.shape[axis]
+    places = _read_places(name, kth, x, length)
+    head = tail = length
+    is_known = places.size > 0 and not places.is_cuda
+    if is_known and x.size > 0 and length > _LONGEST_SORTED and x.dtype.kind != "c":
+        places = places.astype(np.int64) % length
+        head, tail = int(places.max()) + 1, length - int(places.min())
+    if length <= _LONGEST_SORTED or min(head, tail) > _MOST_SELECTED:
+        return (sort if name == "partition" else argsort)(x, axis, descending=descending)
+
+    rows = _core.moveaxis(x, axis, -1)
+    if head <= tail:
+        chosen, step = _core._sort(rows, -1, descending, head), 1
+    else:
+        last = _core._sort(_reversible_keys(rows, descending), -1, not descending, tail)
+        chosen, step = length - 1 - last, -1
+    if name == "partition":
+        rows = rows.copy()
+    else:
+        positions = _core._iota(length, x.device)
+        rows = positions if x.ndim == 1 else _core.broadcast_to(positions, rows.shape).copy()
+    _bring_forward(rows[..., ::step], chosen)
+    return _core.moveaxis(rows, -1, axis)
+
+
+def partition(
+    a: Operand,
+    kth: Operand,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = "introselect",
+    order: None = None,
+    descending: bool | None = False,
+) -> Tensor:
+    """A copy with the elements at the places `kth` of the axis where a sort would put them.
+
+    No element before such a place belongs after it. Their order is otherwise unspecified, and is
+    not NumPy's. NaNs come last. `order` is for NumPy's records, and must be None.
+    """
+    x = read_tensor("partition", a)
+    return _partition("partition", x, kth, axis, kind, order, bool(descending))
+
+
+def argpartition(
+    a: Operand,
+    kth: Operand,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = "introselect",
+    order: None = None,
+    descending: bool | None = False,
+) -> Tensor:
+    """The indices along the axis that arrange the tensor as `partition` does."""
+    x = read_tensor("argpartition", a)
+    x = x if x.ndim else x[None]
+    return _partition("argpartition", x, kth, axis, kind, order, bool(descending))
+
+
+def partition_in_place(
+    x: Tensor,
+    /,
+    kth: Operand,
+    axis: SupportsIndex = -1,
+    kind: str | None = "introselect",
+    order: None = None,
+    descending: bool | None = False,
+) -> None:
+    """Arrange the tensor in place as the function `partition` does."""
+    x[...] = partition(x, kth, read_axis("partition", axis, x.ndim), kind, order, descending)
+
+
+add_methods(argpartition=argpartition, partition=partition_in_place)
