@@ -22,7 +22,7 @@ CALLS = [
     (lambda f, x, y, z: f(x, tc.sort(y), z), list(MATRIX[:3])),
 ]
 REFUSING = {
-    tc: {"arange"},
+    tc: {"arange", "sort_complex"},
     tc.Tensor: {"numpy"},
     tc.special: set(),
     tc.fft: {name for name in dir(tc.fft) if name.endswith(("fft", "fft2", "fftn"))},

@@ -115,6 +115,7 @@ def public_callables(device):
         owners |= {"Stream": tc.cuda.Stream(), "Event": tc.cuda.Stream().record_event()}
     for prefix, owner in owners.items():
         add_members(prefix, owner)
+    found["Tensor.partition"] = matrix().partition, None
     found["Tensor.sort"] = matrix().sort, None
     del found["tc.cuda.compile"]  # each call would run NVRTC
     for name in OPERATORS:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.arguments import check_count, read_axis, read_tensor, read_tensors
-from tinycuda._common.composing import cast
+from tinycuda._common.composing import cast, check_computes
 from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
@@ -129,6 +129,7 @@ def lexsort(keys: Operand | Sequence[Operand], axis: SupportsIndex = -1) -> Tens
         raise TypeError("lexsort: needs a sequence of at least one key")
     check_count("lexsort", "keys", len(given))
     first, *others = columns = read_tensors("lexsort", *given)
+    check_computes("lexsort", *columns)
     for key in others:
         if key.shape != first.shape:
             raise ValueError(f"lexsort: the keys have shapes {first.shape} and {key.shape}")

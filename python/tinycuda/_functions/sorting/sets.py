@@ -100,22 +100,28 @@ def unique(
 
 
 def unique_all(x: Operand) -> UniqueAll:
-    """The distinct values, their first indices, the indices that rebuild x, and their counts."""
+    """The distinct values, their first indices, the indices that rebuild x, and their counts.
+
+    Every NaN is distinct. This waits for a GPU.
+    """
     return UniqueAll(*unique(x, True, True, True, equal_nan=False))
 
 
 def unique_counts(x: Operand) -> UniqueCounts:
-    """The distinct values in order, and their counts. Every NaN is distinct."""
+    """The distinct values in order, and their counts. Every NaN is distinct. Waits for a GPU."""
     return UniqueCounts(*unique(x, return_counts=True, equal_nan=False))
 
 
 def unique_inverse(x: Operand) -> UniqueInverse:
-    """The distinct values in order, and the indices that rebuild x. Every NaN is distinct."""
+    """The distinct values in order, and the indices that rebuild x.
+
+    Every NaN is distinct. This waits for a GPU.
+    """
     return UniqueInverse(*unique(x, return_inverse=True, equal_nan=False))
 
 
 def unique_values(x: Operand) -> Tensor:
-    """The distinct values in order. Every NaN is distinct."""
+    """The distinct values in order. Every NaN is distinct. This waits for a GPU."""
     values: Tensor = unique(x, equal_nan=False)
     return values
 
