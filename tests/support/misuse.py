@@ -138,6 +138,7 @@ def public_callables(device):
         "tc.nn.scaled_matmul": lambda: [quantized(), quantized(), 1.0, 1.0],
         "tc.kernel": lambda: [store],
         "tc.Device": lambda: [device],
+        "tc.arange": lambda: [1, 4],
         "Tensor.item": lambda: [ones(1)],
         "tc.put_along_axis": lambda: [matrix(), indices()[None], 1, 0],
         "tc.nn.batch_norm": lambda: [matrix(), ones(2), ones(2), None, None, True],

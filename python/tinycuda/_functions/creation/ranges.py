@@ -2,17 +2,17 @@
 
 import math
 import operator
-from typing import Any, Literal, SupportsIndex, overload
+from typing import Any, Literal, SupportsIndex, TypeGuard, overload
 
 import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_axis, read_integer, read_tensors
+from tinycuda._common.composing import cast, require, setting
 from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Scalar
 from tinycuda._core import Tensor
-from tinycuda._gradients.tracing import is_traced
 
-__all__ = ["arange", "eye", "identity", "linspace", "logspace"]
+__all__ = ["arange", "eye", "geomspace", "identity", "linspace", "logspace"]
 
 _MAX_LENGTH = 2**63 - 1
 
@@ -30,6 +30,19 @@ def _number(name: str, value: Any) -> Any:
     if not isinstance(value, int | float | complex | np.generic) or isinstance(value, np.flexible):
         raise TypeError(f"{name}: expected a number, got {type(value).__name__}")
     return value
+
+
+def _decides_device(value: object) -> TypeGuard[Tensor]:
+    """A 0-d CPU tensor goes with any device."""
+    return isinstance(value, Tensor) and (value.is_cuda or value.ndim > 0)
+
+
+def _device_like(name: str, device: DeviceLike | None, like: object) -> DeviceLike | None:
+    if like is None:
+        return device
+    if not isinstance(like, Tensor | np.ndarray):
+        raise TypeError(f"{name}: like must be a tensor or an array, not {type(like).__name__}")
+    return like.device if device is None else device
 
 
 def _range_length(start: Any, stop: Any, step: Any) -> int:
@@ -50,22 +63,27 @@ def _range_length(start: Any, stop: Any, step: Any) -> int:
 
 
 def arange(
-    start: Scalar | Tensor,
+    start: Scalar | Tensor | None = None,
     stop: Scalar | Tensor | None = None,
     step: Scalar | Tensor | None = 1,
     dtype: DTypeLike | None = None,
     *,
     device: DeviceLike | None = None,
+    like: Operand | None = None,
 ) -> Tensor:
     """Values from `start` up to but not including `stop`, `step` apart.
 
-    With one argument, that is `stop` and the range begins at 0.
+    With one argument, that is `stop` and the range begins at 0. The three must be real, and
+    one on a GPU is waited for. `like` only supplies a default device.
     """
-    if stop is None:
-        start, stop = 0, start
+    device = _device_like("arange", device, like)
+    if start is None and stop is None:
+        raise TypeError("arange: needs a value for stop")
+    if start is None or stop is None:
+        start, stop = 0, start if stop is None else stop
     bounds = [_number("arange", value) for value in (start, stop, 1 if step is None else step)]
     if any(isinstance(value, complex | np.complexfloating) for value in bounds):
-        raise TypeError(f"arange: start, stop and step must be real, not {bounds}")
+        raise _core.NotSupportedError(f"arange: start, stop and step must be real, not {bounds}")
     if dtype is None:
         if any(isinstance(value, int) and not -(2**63) <= value < 2**64 for value in bounds):
             raise ValueError(f"arange: {bounds} do not fit in 64 bits; give a float dtype")
@@ -114,14 +132,17 @@ def _between_numbers(
     return positions * step + first, last, step
 
 
+def _read_ends(name: str, ends: tuple[Any, Any], device: DeviceLike | None) -> list[Tensor]:
+    if device is None:
+        return read_tensors(name, *ends)
+    return [_core.asarray(end, device=device) for end in ends]
+
+
 def _between_tensors(
     ends: tuple[Any, Any], count: int, intervals: int, device: DeviceLike | None
 ) -> tuple[Tensor, Any, Any]:
     """The same, without reading a value."""
-    if device is None:
-        tensors = read_tensors("linspace", *ends)
-    else:
-        tensors = [_core.asarray(end, device=device) for end in ends]
+    tensors = _read_ends("linspace", ends, device)
     typed = (end if _is_number(end) else x for end, x in zip(ends, tensors, strict=True))
     working = _core.result_type(*typed, 0.0)
     first, last = (x.astype(working, copy=False) for x in tensors)
@@ -184,12 +205,15 @@ def linspace(
         values, last, step = _between_tensors((start, stop), count, intervals, device)
     if endpoint and count > 1:
         values[-1] = last
-    if dtype is not None:
-        if _core.result_type(dtype).kind in "iu":
-            values = _core.floor(values)
-        values = values.astype(dtype, copy=False)
-    values = _core.moveaxis(values, 0, read_axis("linspace", axis, values.ndim))
+    if dtype is not None and _core.result_type(dtype).kind in "iu":
+        values = _core.floor(values)
+    values = _finished("linspace", values, dtype, axis)
     return (values, step) if retstep else values
+
+
+def _finished(name: str, values: Tensor, dtype: DTypeLike | None, axis: SupportsIndex) -> Tensor:
+    values = values if dtype is None else cast(values, dtype)
+    return _core.moveaxis(values, 0, read_axis(name, axis, values.ndim))
 
 
 def logspace(
@@ -197,41 +221,87 @@ def logspace(
     stop: Operand,
     num: SupportsIndex = 50,
     endpoint: bool = True,
-    base: float | Tensor = 10.0,
+    base: Operand = 10.0,
     dtype: DTypeLike | None = None,
     axis: SupportsIndex = 0,
     *,
     device: DeviceLike | None = None,
 ) -> Tensor:
-    """The number `base` to the powers that linspace gives."""
-    exponents = linspace(start, stop, num, endpoint, axis=axis, device=device)
-    is_traced_number = isinstance(base, Tensor) and base.ndim == 0 and is_traced(base)
-    values = _core.pow(base if is_traced_number else _number("logspace", base), exponents)
-    return values if dtype is None else values.astype(dtype, copy=False)
+    """`base` to the powers that linspace gives. It broadcasts with `start` and `stop`."""
+    if device is None and _decides_device(base):
+        device = next(x for x in (start, stop, base) if _decides_device(x)).device
+    exponents = linspace(start, stop, num, endpoint, device=device)
+    if _is_number(base):
+        base = _number("logspace", base)
+    else:
+        base = _core.asarray(base, device=exponents.device)
+        exponents = exponents[:, *[None] * (base.ndim + 1 - exponents.ndim)]
+    return _finished("logspace", _core.pow(base, exponents), dtype, axis)
 
 
-def eye(
-    n_rows: SupportsIndex,
-    n_cols: SupportsIndex | None = None,
-    /,
-    k: SupportsIndex = 0,
+def geomspace(
+    start: Operand,
+    stop: Operand,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
     dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
     *,
     device: DeviceLike | None = None,
 ) -> Tensor:
-    """A matrix with ones on the diagonal `k` places above the main one, and zeros elsewhere."""
-    matrix = _core.zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device=device)
+    """`num` values from `start` to `stop` with a constant ratio, computed in double precision.
+
+    Neither end may be zero. Tensors as ends, and `axis`, are as in linspace.
+    """
+    name = "geomspace"
+    ends = _read_ends(name, (start, stop), device)
+    for given, end in zip((start, stop), ends, strict=True):
+        checked = end if isinstance(given, Tensor) else setting(name, given, end)
+        require(checked != 0, ValueError(f"{name}: a geometric sequence cannot include zero"))
+    working = _core.result_type(*ends, np.float64, np.float64 if dtype is None else dtype)
+    first, last = (cast(end, working) for end in ends)
+    # Turned so that it starts on the positive real axis, it takes the shorter way round zero.
+    direction = _core.sign(first)
+    exponents = _core.log10(abs(first)), _core.log10(last / direction)
+    values = logspace(*exponents, num, endpoint, device=first.device) * direction
+    values[:1] = first
+    if endpoint and len(values) > 1:
+        values[-1] = last
+    return _finished(name, values, dtype, axis)
+
+
+def eye(
+    N: SupportsIndex,
+    M: SupportsIndex | None = None,
+    k: SupportsIndex = 0,
+    dtype: DTypeLike | None = None,
+    order: Literal["C", "F"] = "C",
+    *,
+    device: DeviceLike | None = None,
+    like: Operand | None = None,
+) -> Tensor:
+    """An N by M matrix with ones on the diagonal `k` places above the main one, and else zeros.
+
+    `like` only supplies a default device.
+    """
+    device = _device_like("eye", device, like)
+    matrix = _core.zeros((N, N if M is None else M), dtype, order, device=device)
     rows, columns = matrix.shape
     offset = operator.index(k)
     row, column = max(-offset, 0), max(offset, 0)
     length = min(rows - row, columns - column)
     if length > 0:
-        matrix.ravel()[row * columns + column :: columns + 1][:length] = 1
+        corner = matrix[row:, column:]
+        _core._strided(corner, (length,), (sum(matrix.strides),), writable=True)[...] = 1
     return matrix
 
 
 def identity(
-    n: SupportsIndex, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None
+    n: SupportsIndex,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+    like: Operand | None = None,
 ) -> Tensor:
-    """The square matrix with ones on its diagonal and zeros elsewhere."""
-    return eye(n, dtype=dtype, device=device)
+    """The square matrix with ones on its diagonal. `like` only supplies a default device."""
+    return eye(n, dtype=dtype, device=_device_like("identity", device, like))

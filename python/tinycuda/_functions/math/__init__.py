@@ -1,1 +1,1 @@
-"""Arithmetic, comparisons, and running sums and products."""
+"""Arithmetic, comparisons, running sums, calculus on samples, and window functions."""

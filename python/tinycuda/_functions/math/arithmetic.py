@@ -1,17 +1,16 @@
 """Functions that are a few operators each, and fuse like any other chain."""
 
 import math
-from typing import SupportsIndex
 
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._common.arguments import read_axis, read_integer, read_tensor, read_tensors
+from tinycuda._common.arguments import read_tensor
 from tinycuda._common.composing import check_computes
 from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
 
-__all__ = ["angle", "count_nonzero", "deg2rad", "diff", "fabs", "rad2deg", "rint"]
+__all__ = ["angle", "count_nonzero", "deg2rad", "fabs", "fix", "rad2deg", "rint"]
 
 
 def _as_float(name: str, x: Operand) -> Tensor:
@@ -53,46 +52,20 @@ def rint(x: Operand, /, out: Tensor | None = None) -> Tensor:
     return _core.round(x if x.dtype.kind == "c" else _as_float("rint", x), 0, out)
 
 
-def angle(z: Operand, /, deg: bool = False) -> Tensor:
+def angle(z: Operand, deg: bool = False) -> Tensor:
     """The argument of complex numbers, in radians or with `deg` in degrees."""
     z = read_tensor("angle", z)
     radians = _core.atan2(z.imag if z.dtype.kind == "c" else 0, z.real)
     return radians * (180 / math.pi) if deg else radians
 
 
-def count_nonzero(x: Operand, /, axis: Axes | None = None, *, keepdims: bool = False) -> Tensor:
+def count_nonzero(a: Operand, axis: Axes | None = None, *, keepdims: bool = False) -> Tensor:
     """How many values over the axes are not zero."""
-    x = read_tensor("count_nonzero", x)
+    x = read_tensor("count_nonzero", a)
     check_computes("count_nonzero", x)
     return x.astype(bool, copy=False).sum(axis, keepdims=keepdims)
 
 
-def diff(
-    x: Operand,
-    /,
-    n: SupportsIndex = 1,
-    axis: SupportsIndex = -1,
-    prepend: Operand | None = None,
-    append: Operand | None = None,
-) -> Tensor:
-    """Each value less the one before it along an axis, taken `n` times over.
-
-    `prepend` and `append` are joined to x first. Bools give whether the two differ.
-    """
-    x, *ends = read_tensors("diff", x, *(end for end in (prepend, append) if end is not None))
-    count = read_integer("diff", "order", n)
-    if count < 0:
-        raise ValueError(f"diff: n must not be negative, but is {count}")
-    if count == 0:
-        return x
-    along = read_axis("diff", axis, x.ndim)
-    if ends:
-        edge = (*x.shape[:along], 1, *x.shape[along + 1 :])
-        parts = [end if end.ndim else _core.broadcast_to(end, edge) for end in ends]
-        parts.insert(prepend is not None, x)
-        x = _core.concat(parts, along)
-    before = (slice(None),) * along
-    difference = _core.not_equal if x.dtype.kind == "b" else _core.subtract
-    for _ in range(min(count, x.shape[along])):
-        x = difference(x[*before, 1:], x[*before, :-1])
-    return x
+def fix(x: Operand, out: Tensor | None = None) -> Tensor:
+    """Rounds towards zero, as `trunc` does."""
+    return _core.trunc(x, out)

@@ -10,7 +10,7 @@ from tinycuda._common.composing import cast
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 
-__all__ = ["allclose", "array_equal", "isclose"]
+__all__ = ["allclose", "array_equal", "array_equiv", "isclose"]
 
 
 def _closeness(name: str, values: list[Any], equal_nan: bool) -> Tensor:
@@ -46,7 +46,18 @@ def _equality(a: Tensor, b: Tensor, equal_nan: bool) -> Tensor:
     return (a == b) | _core.isnan(a) & _core.isnan(b) if equal_nan else a == b
 
 
-def array_equal(a1: Operand, a2: Operand, equal_nan: bool = False) -> bool:
+def array_equal(a1: Operand | None, a2: Operand | None, equal_nan: bool = False) -> bool:
     """Whether shapes and values agree. The answer is Python's bool, so this waits for a GPU."""
+    if a1 is None or a2 is None:
+        return a1 is a2
     a, b = read_tensors("array_equal", a1, a2)
     return a.shape == b.shape and bool(_equality(a, b, equal_nan).all())
+
+
+def array_equiv(a1: Operand | None, a2: Operand | None) -> bool:
+    """Whether the shapes broadcast and the values then agree. Waits for a GPU."""
+    if a1 is None or a2 is None:
+        return a1 is a2
+    a, b = read_tensors("array_equiv", a1, a2)
+    lengths = zip(a.shape[::-1], b.shape[::-1], strict=False)
+    return all(m == n or 1 in (m, n) for m, n in lengths) and bool((a == b).all())

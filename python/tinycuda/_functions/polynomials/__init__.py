@@ -1,0 +1,1 @@
+"""Polynomials. NumPy lists coefficients in two orders, and `series` computes for both."""
