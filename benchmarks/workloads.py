@@ -277,6 +277,7 @@ ROUTINES = {
     }.items()
 }
 
+
 def with_gaps(x: Array) -> Array:
     return np.where(x > 0.8, np.nan, x)
 
@@ -293,13 +294,21 @@ FUNCTIONS = {
     for name, workload in {
         "gradient_8k": Workload(lambda xp, x: xp.gradient(x, axis=0), uniform((8192, 8192))),
         "cross_16M": Workload(lambda xp, a, b: xp.cross(a, b), uniform((16 * M, 3), (16 * M, 3))),
-        "partition_16M": Workload(lambda xp, x: xp.partition(x, 8 * M), uniform(16 * M), digest=sides_of_the_middle),
-        "lexsort_3_of_4M": Workload(lambda xp, keys: xp.lexsort(keys), [Input((3, 4 * M), 0, 1000, "int32")]),
+        "partition_16M": Workload(
+            lambda xp, x: xp.partition(x, 8 * M), uniform(16 * M), digest=sides_of_the_middle
+        ),
+        "lexsort_3_of_4M": Workload(
+            lambda xp, keys: xp.lexsort(keys), [Input((3, 4 * M), 0, 1000, "int32")]
+        ),
         # A point on an edge may fall on either side, and a bin holds about 256.
         "histogram2d_16M": Workload(
-            lambda xp, x, y: xp.histogram2d(x, y, 256, [(-1, 1), (-1, 1)])[0], uniform(16 * M, 16 * M), tolerance=1e-2,
+            lambda xp, x, y: xp.histogram2d(x, y, 256, [(-1, 1), (-1, 1)])[0],
+            uniform(16 * M, 16 * M),
+            tolerance=1e-2,
         ),
-        "nanmedian_4k": Workload(lambda xp, x: xp.nanmedian(x, axis=1), [Input((4096, 4096), form=with_gaps)]),
+        "nanmedian_4k": Workload(
+            lambda xp, x: xp.nanmedian(x, axis=1), [Input((4096, 4096), form=with_gaps)]
+        ),
         "reduceat_64M": Workload(
             lambda xp, x, starts: xp.add.reduceat(x, starts),
             [*uniform(64 * M), Input((M,), 0, 64 * M - 64, "int64", np.sort)],
@@ -307,9 +316,14 @@ FUNCTIONS = {
             tolerance=1e-3,
         ),
         "polyval_64M": Workload(lambda xp, p, x: xp.polyval(p, x), uniform(11, 64 * M)),
-        "gamma_64M": Workload(lambda xp, _: xp.gamma(2.5, 64 * M), uniform(1), digest=quantiles, tolerance=1e-2),
+        "gamma_64M": Workload(
+            lambda xp, _: xp.gamma(2.5, 64 * M), uniform(1), digest=quantiles, tolerance=1e-2
+        ),
         "poisson_64M": Workload(
-            lambda xp, _: xp.poisson(30, 64 * M), uniform(1), digest=lambda x: quantiles(x.astype(np.float32)), tolerance=3e-2
+            lambda xp, _: xp.poisson(30, 64 * M),
+            uniform(1),
+            digest=lambda x: quantiles(x.astype(np.float32)),
+            tolerance=3e-2,
         ),
     }.items()
 }
@@ -372,7 +386,9 @@ NETWORKS = {
     "matmul_8k_fp8": network(networks.float8_in_tinycuda, networks.float8_in_torch, SQUARES),
 }
 
-WORKLOADS = CALLS | OPERATORS | ARRAYS | ROUTINES | FUNCTIONS | KERNELS | NETWORKS | FIELDS | PROGRAMS
+WORKLOADS = (
+    CALLS | OPERATORS | ARRAYS | ROUTINES | FUNCTIONS | KERNELS | NETWORKS | FIELDS | PROGRAMS
+)
 GROUPS = {
     "calls": [*STARTUP, *CALLS],
     "operators": [*OPERATORS],

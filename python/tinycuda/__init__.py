@@ -10,7 +10,6 @@ from tinycuda._core import *
 from tinycuda._functions.creation.exports import *
 from tinycuda._functions.files.exports import *
 from tinycuda._functions.indexing.exports import *
-from tinycuda._functions.ufuncs.exports import *
 from tinycuda._functions.math.exports import *
 from tinycuda._functions.numpy_names import *
 from tinycuda._functions.numpy_objects import *
@@ -19,6 +18,7 @@ from tinycuda._functions.shapes.exports import *
 from tinycuda._functions.sorting.exports import *
 from tinycuda._functions.statistics.exports import *
 from tinycuda._functions.tensor.exports import *
+from tinycuda._functions.ufuncs.exports import *
 from tinycuda._interop import (
     exclusions as _exclusions,
     footprint as _footprint,

@@ -135,36 +135,41 @@ class Tensor:
     def partition(
         self,
         kth: Operand,
-        /,
         axis: SupportsIndex = -1,
-        kind: str = "introselect",
+        kind: str | None = "introselect",
         order: None = None,
-        descending: bool | None = None,
+        descending: bool | None = False,
     ) -> None: ...
     def argpartition(
         self,
         kth: Operand,
-        /,
         axis: SupportsIndex | None = -1,
-        kind: str = "introselect",
+        kind: str | None = "introselect",
         order: None = None,
-        descending: bool | None = None,
+        descending: bool | None = False,
     ) -> Tensor: ...
     def nonzero(self) -> tuple[Tensor, ...]: ...
     def repeat(self, repeats: Operand, /, axis: SupportsIndex | None = None) -> Tensor: ...
     def sort(
-        self, axis: SupportsIndex = -1, kind: str | None = None, *, stable: bool | None = True
+        self,
+        axis: SupportsIndex = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        descending: bool | None = False,
+        stable: bool | None = True,
     ) -> None: ...
     def argsort(
         self,
         axis: SupportsIndex | None = -1,
         kind: str | None = None,
+        order: None = None,
         *,
-        descending: bool = False,
+        descending: bool | None = False,
         stable: bool | None = True,
     ) -> Tensor: ...
     def searchsorted(
-        self, x2: Operand, /, side: Literal["left", "right"] = "left", sorter: Operand | None = None
+        self, v: Operand, side: Literal["left", "right"] = "left", sorter: Operand | None = None
     ) -> Tensor: ...
     def cumsum(
         self,
@@ -198,6 +203,8 @@ class Tensor:
         dtype: DTypeLike | None = None,
         out: Tensor | None = None,
         keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
     ) -> Tensor: ...
     def prod(
         self,
@@ -205,6 +212,8 @@ class Tensor:
         dtype: DTypeLike | None = None,
         out: Tensor | None = None,
         keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
     ) -> Tensor: ...
     def mean(
         self,
@@ -212,18 +221,40 @@ class Tensor:
         dtype: DTypeLike | None = None,
         out: Tensor | None = None,
         keepdims: bool = False,
+        *,
+        where: Operand = True,
     ) -> Tensor: ...
     def min(
-        self, axis: Axes | None = None, out: Tensor | None = None, keepdims: bool = False
+        self,
+        axis: Axes | None = None,
+        out: Tensor | None = None,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
     ) -> Tensor: ...
     def max(
-        self, axis: Axes | None = None, out: Tensor | None = None, keepdims: bool = False
+        self,
+        axis: Axes | None = None,
+        out: Tensor | None = None,
+        keepdims: bool = False,
+        initial: Operand | None = None,
+        where: Operand = True,
     ) -> Tensor: ...
     def any(
-        self, axis: Axes | None = None, out: Tensor | None = None, keepdims: bool = False
+        self,
+        axis: Axes | None = None,
+        out: Tensor | None = None,
+        keepdims: bool = False,
+        *,
+        where: Operand = True,
     ) -> Tensor: ...
     def all(
-        self, axis: Axes | None = None, out: Tensor | None = None, keepdims: bool = False
+        self,
+        axis: Axes | None = None,
+        out: Tensor | None = None,
+        keepdims: bool = False,
+        *,
+        where: Operand = True,
     ) -> Tensor: ...
     def argmin(
         self, axis: SupportsIndex | None = None, out: Tensor | None = None, keepdims: bool = False
@@ -239,6 +270,8 @@ class Tensor:
         ddof: float = 0,
         keepdims: bool = False,
         *,
+        where: Operand = True,
+        mean: Operand | None = None,
         correction: float | None = None,
     ) -> Tensor: ...
     def std(
@@ -249,6 +282,8 @@ class Tensor:
         ddof: float = 0,
         keepdims: bool = False,
         *,
+        where: Operand = True,
+        mean: Operand | None = None,
         correction: float | None = None,
     ) -> Tensor: ...
     def clip(
@@ -259,6 +294,10 @@ class Tensor:
         *,
         a_min: Operand | None = None,
         a_max: Operand | None = None,
+        where: Operand = True,
+        casting: str = "same_kind",
+        order: str = "K",
+        dtype: DTypeLike | None = None,
     ) -> Tensor: ...
     def round(self, decimals: SupportsIndex = 0, out: Tensor | None = None) -> Tensor: ...
     def astype(
@@ -524,187 +563,239 @@ def concat(
 
 # Reductions and products
 def sum(
-    x: Operand,
-    /,
+    a: Operand,
     axis: Axes | None = None,
     dtype: DTypeLike | None = None,
     out: Tensor | None = None,
     keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
 ) -> Tensor: ...
 def prod(
-    x: Operand,
-    /,
+    a: Operand,
     axis: Axes | None = None,
     dtype: DTypeLike | None = None,
     out: Tensor | None = None,
     keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
 ) -> Tensor: ...
 def mean(
-    x: Operand,
-    /,
+    a: Operand,
     axis: Axes | None = None,
     dtype: DTypeLike | None = None,
     out: Tensor | None = None,
     keepdims: bool = False,
+    *,
+    where: Operand = True,
 ) -> Tensor: ...
 def min(
-    x: Operand, /, axis: Axes | None = None, out: Tensor | None = None, keepdims: bool = False
+    a: Operand,
+    axis: Axes | None = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
 ) -> Tensor: ...
 def max(
-    x: Operand, /, axis: Axes | None = None, out: Tensor | None = None, keepdims: bool = False
+    a: Operand,
+    axis: Axes | None = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    where: Operand = True,
 ) -> Tensor: ...
 def any(
-    x: Operand, /, axis: Axes | None = None, out: Tensor | None = None, keepdims: bool = False
+    a: Operand,
+    axis: Axes | None = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
 ) -> Tensor: ...
 def all(
-    x: Operand, /, axis: Axes | None = None, out: Tensor | None = None, keepdims: bool = False
+    a: Operand,
+    axis: Axes | None = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
 ) -> Tensor: ...
 def argmin(
-    x: Operand,
-    /,
-    axis: SupportsIndex | None = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
+    a: Operand, axis: SupportsIndex | None = None, out: Tensor | None = None, keepdims: bool = False
 ) -> Tensor: ...
 def argmax(
-    x: Operand,
-    /,
-    axis: SupportsIndex | None = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
+    a: Operand, axis: SupportsIndex | None = None, out: Tensor | None = None, keepdims: bool = False
 ) -> Tensor: ...
 def var(
-    x: Operand,
-    /,
+    a: Operand,
     axis: Axes | None = None,
     dtype: DTypeLike | None = None,
     out: Tensor | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: Operand = True,
+    mean: Operand | None = None,
     correction: float | None = None,
 ) -> Tensor: ...
 def std(
-    x: Operand,
-    /,
+    a: Operand,
     axis: Axes | None = None,
     dtype: DTypeLike | None = None,
     out: Tensor | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: Operand = True,
+    mean: Operand | None = None,
     correction: float | None = None,
 ) -> Tensor: ...
 def softmax(x: Operand, /, axis: Axes | None = -1) -> Tensor: ...
 def log_softmax(x: Operand, /, axis: Axes | None = -1) -> Tensor: ...
 def logsumexp(x: Operand, /, axis: Axes | None = None, *, keepdims: bool = False) -> Tensor: ...
-def matmul(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor: ...
 
 # The operator table
-def abs(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def acos(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def acosh(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def asin(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def asinh(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def atan(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def atanh(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def bitwise_invert(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def ceil(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
 def clip(
-    x: Operand,
-    /,
-    min: Operand | None = None,
-    max: Operand | None = None,
-    out: Tensor | None = None,
-    *,
+    a: Operand,
     a_min: Operand | None = None,
     a_max: Operand | None = None,
+    out: Tensor | None = None,
+    *,
+    min: Operand | None = None,
+    max: Operand | None = None,
+    where: Operand = True,
+    casting: str = "same_kind",
+    order: str = "K",
+    dtype: DTypeLike | None = None,
 ) -> Tensor: ...
-def conj(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def cos(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def cosh(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def exp(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def cbrt(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def exp2(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def expm1(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def floor(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def isfinite(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def isinf(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def isnan(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def log(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def log10(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def log1p(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def log2(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def logical_not(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def negative(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def positive(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def reciprocal(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def relu(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def round(x: Operand, /, decimals: SupportsIndex = 0, out: Tensor | None = None) -> Tensor: ...
-def sigmoid(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def sign(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def signbit(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def sin(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def sinh(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def sqrt(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def square(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def tan(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def tanh(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def trunc(x: Operand, /, out: Tensor | None = None) -> Tensor: ...
+def round(a: Operand, decimals: SupportsIndex = 0, out: Tensor | None = None) -> Tensor: ...
 @overload
 def where(condition: Operand, /) -> tuple[Tensor, ...]: ...
 @overload
 def where(condition: Operand, x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor: ...
 
-@type_check_only
-class _BinaryFunction:
+@final
+class ufunc:
     __name__: str
-    def __call__(self, x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor: ...
-    def outer(self, x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor: ...
-
-@type_check_only
-class _ReducingFunction(_BinaryFunction):
+    nin: int
+    nout: int
+    nargs: int
+    identity: Any
+    signature: str | None
+    _takes_out: bool
+    def __call__(
+        self,
+        *args: Operand | None,
+        out: Any = None,
+        where: Operand = True,
+        casting: str = "same_kind",
+        order: str | None = "K",
+        dtype: DTypeLike | None = None,
+        subok: bool = True,
+        signature: Any = None,
+        axes: Any = ...,
+        axis: SupportsIndex = ...,
+        keepdims: bool = ...,
+    ) -> Tensor: ...
+    def outer(self, A: Operand, B: Operand, /, **keywords: Any) -> Tensor: ...
     def reduce(
         self,
-        x: Operand,
-        /,
+        array: Operand,
         axis: Axes | None = 0,
         dtype: DTypeLike | None = None,
         out: Tensor | None = None,
         keepdims: bool = False,
+        initial: Operand | None = ...,
+        where: Operand = True,
     ) -> Tensor: ...
-    def at(self, x: Tensor, index: Index, values: Operand, /) -> None: ...
+    def accumulate(
+        self,
+        array: Operand,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor: ...
+    def reduceat(
+        self,
+        array: Operand,
+        indices: Operand,
+        axis: SupportsIndex = 0,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor: ...
+    def at(self, a: Tensor, indices: Index, b: Operand | None = None, /) -> None: ...
 
-add: _ReducingFunction
-atan2: _BinaryFunction
-bitwise_and: _BinaryFunction
-bitwise_left_shift: _BinaryFunction
-bitwise_or: _BinaryFunction
-bitwise_right_shift: _BinaryFunction
-bitwise_xor: _BinaryFunction
-copysign: _BinaryFunction
-divide: _BinaryFunction
-equal: _BinaryFunction
-floor_divide: _BinaryFunction
-greater: _BinaryFunction
-greater_equal: _BinaryFunction
-hypot: _BinaryFunction
-less: _BinaryFunction
-less_equal: _BinaryFunction
-fmod: _BinaryFunction
-gcd: _BinaryFunction
-logaddexp: _BinaryFunction
-logical_and: _BinaryFunction
-logical_or: _BinaryFunction
-logical_xor: _BinaryFunction
-maximum: _ReducingFunction
-minimum: _ReducingFunction
-multiply: _BinaryFunction
-nextafter: _BinaryFunction
-not_equal: _BinaryFunction
-pow: _BinaryFunction
-remainder: _BinaryFunction
-subtract: _BinaryFunction
+abs: ufunc
+acos: ufunc
+acosh: ufunc
+add: ufunc
+asin: ufunc
+asinh: ufunc
+atan: ufunc
+atan2: ufunc
+atanh: ufunc
+bitwise_and: ufunc
+bitwise_invert: ufunc
+bitwise_left_shift: ufunc
+bitwise_or: ufunc
+bitwise_right_shift: ufunc
+bitwise_xor: ufunc
+cbrt: ufunc
+ceil: ufunc
+conj: ufunc
+copysign: ufunc
+cos: ufunc
+cosh: ufunc
+divide: ufunc
+equal: ufunc
+exp: ufunc
+exp2: ufunc
+expm1: ufunc
+floor: ufunc
+floor_divide: ufunc
+fmod: ufunc
+gcd: ufunc
+greater: ufunc
+greater_equal: ufunc
+hypot: ufunc
+isfinite: ufunc
+isinf: ufunc
+isnan: ufunc
+less: ufunc
+less_equal: ufunc
+log: ufunc
+log10: ufunc
+log1p: ufunc
+log2: ufunc
+logaddexp: ufunc
+logical_and: ufunc
+logical_not: ufunc
+logical_or: ufunc
+logical_xor: ufunc
+matmul: ufunc
+maximum: ufunc
+minimum: ufunc
+multiply: ufunc
+negative: ufunc
+nextafter: ufunc
+not_equal: ufunc
+positive: ufunc
+pow: ufunc
+reciprocal: ufunc
+relu: ufunc
+remainder: ufunc
+sigmoid: ufunc
+sign: ufunc
+signbit: ufunc
+sin: ufunc
+sinh: ufunc
+sqrt: ufunc
+square: ufunc
+subtract: ufunc
+tan: ufunc
+tanh: ufunc
+trunc: ufunc
 
 # For the package and its tests
 _ALWAYS_BATCHED_SIZE: int
@@ -716,7 +807,7 @@ _MAX_JACOBI_SIZE: int
 _PARAMETER_FIELDS: int
 _FUSION_MODES: dict[str, int]
 _operators: tuple[tuple[str, int], ...]
-_special: dict[str, Callable[..., Tensor]]
+_special: dict[str, ufunc]
 
 def add_at(x: Tensor, index: Index, values: Operand) -> None: ...
 def _update_at(name: str, x: Tensor, index: Index, values: Operand, /) -> None: ...
@@ -729,6 +820,10 @@ def _sort(
 ) -> Tensor: ...
 def _search(x1: Tensor, x2: Tensor, right: bool, /) -> Tensor: ...
 def _flatnonzero(x: Tensor, /) -> Tensor: ...
+def _compose_ufunc(
+    name: str, doc: str | None, nin: int, nout: int, function: Callable[..., Any], /
+) -> ufunc: ...
+def _reduce_segments(name: str, x: Tensor, axis: int, starts: Tensor, /) -> Tensor: ...
 def _running_extreme(x: Tensor, is_maximum: bool, axis: int, /) -> Tensor: ...
 def _scan(
     x: Tensor, multiplies: bool, axis: SupportsIndex, dtype: DTypeLike | None, /

@@ -10,10 +10,10 @@ from tinycuda._functions.products.cpu_matmul import (
     matmul,
     multiply_and_add,
 )
-from tinycuda._functions.ufuncs.calling import clip_with_keywords
-from tinycuda._functions.ufuncs.reducing import reduce_partly
 from tinycuda._functions.tensor.casting import check_astype, concat_with_cast
 from tinycuda._functions.tensor.flat import flatiter, item_at
+from tinycuda._functions.ufuncs.calling import clip_with_keywords
+from tinycuda._functions.ufuncs.reducing import reduce_partly
 from tinycuda._interop.numpy_ufuncs import call_ufunc
 from tinycuda._interop.sharing import borrow
 from tinycuda._runtime.toolkit import library_paths
@@ -21,8 +21,8 @@ from tinycuda._runtime.toolkit import library_paths
 __all__ = [
     "borrow",
     "call_ufunc",
-    "clip_with_keywords",
     "check_astype",
+    "clip_with_keywords",
     "concat_with_cast",
     "copy_quiet_context",
     "flatiter",

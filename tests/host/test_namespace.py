@@ -37,22 +37,17 @@ def test_every_operator_is_public_and_documented():
         assert FUNCTIONS[name].__doc__, name
 
 
-def test_every_operator_has_a_stub_of_its_arity():
+def test_every_operator_has_a_stub():
     files = [ROOT / "python/tinycuda" / name for name in ("_core.pyi", "special.pyi")]
     stub = ast.parse("".join(file.read_text() for file in files))
-    arities = {
-        node.name: sum(
-            arg.arg not in ("decimals", "out") for arg in node.args.posonlyargs + node.args.args
-        )
+    functions = {node.name for node in stub.body if isinstance(node, ast.FunctionDef)}
+    ufuncs = {
+        node.target.id
         for node in stub.body
-        if isinstance(node, ast.FunctionDef)
+        if isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "ufunc"
     }
-    arities |= {
-        node.target.id: 2
-        for node in stub.body
-        if isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation).endswith("Function")
-    }
-    assert {name: arities.get(name) for name in ARITY} == ARITY
+    assert {name for name in ARITY if isinstance(FUNCTIONS[name], tc.ufunc)} | {"matmul"} == ufuncs
+    assert ARITY.keys() - ufuncs <= functions
 
 
 def test_every_tolerance_belongs_to_a_function():

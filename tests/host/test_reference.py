@@ -88,6 +88,8 @@ def test_every_name_has_a_stub_or_annotations(title):
             return is_annotated(member.__init__)
         if inspect.isfunction(member):
             return is_annotated(member)
+        if isinstance(member, tc.ufunc):
+            return "ufunc" in stubbed or member.__name__ in stubbed
         if callable(member):
             return member.__name__ in stubbed
         return inspect.ismodule(member) or is_annotated(member.__getitem__)

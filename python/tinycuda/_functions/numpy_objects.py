@@ -10,6 +10,7 @@ from numpy import (
     bool_ as bool_,
     byte as byte,
     cdouble as cdouble,
+    clongdouble as clongdouble,
     complex64 as complex64,
     complex128 as complex128,
     complexfloating as complexfloating,
@@ -47,7 +48,9 @@ from numpy import (
     iterable as iterable,
     little_endian as little_endian,
     long as long,
+    longdouble as longdouble,
     longlong as longlong,
+    memmap as memmap,
     mintypecode as mintypecode,
     nan as nan,
     ndindex as ndindex,
@@ -77,7 +80,7 @@ from numpy import (
     ulong as ulong,
     ulonglong as ulonglong,
     unsignedinteger as unsignedinteger,
-    ushort as ushort, longdouble as longdouble, clongdouble as clongdouble, memmap as memmap,
+    ushort as ushort,
 )
 
 # NumPy names these two by their size, which depends on the processor.

@@ -70,5 +70,5 @@ def _array_function(
     return out if isinstance(out, Tensor) else result
 
 
-# Dask picks the library for a product by the priority. It is above NumPy's, and below any wrapper's.
+# Dask picks the library for a product by the priority. It is above NumPy's and below wrappers'.
 add_methods(__array_function__=_array_function, __array_priority__=1.0)

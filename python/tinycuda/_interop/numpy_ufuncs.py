@@ -22,7 +22,11 @@ def _find(ufunc: np.ufunc) -> Any:
 
 
 def call_ufunc(
-    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any], counterpart: Any,
+    ufunc: np.ufunc,
+    method: str,
+    inputs: tuple[Any, ...],
+    keywords: dict[str, Any],
+    counterpart: Any,
 ) -> Any:
     """Run a ufunc call that is more than a plain call of one of our operators."""
     outputs = keywords.get("out", ())
@@ -45,4 +49,6 @@ def call_ufunc(
     result = call_in_numpy(getattr(ufunc, method), inputs, keywords)
     if len(outputs) < 2:
         return outputs[0] if outputs else result
-    return tuple(new if given is None else given for given, new in zip(outputs, result, strict=True))
+    return tuple(
+        new if given is None else given for given, new in zip(outputs, result, strict=True)
+    )

@@ -11,7 +11,10 @@ from support.inputs import place
 
 NAMES = sorted(n for n in np.__all__ if isinstance(getattr(np, n), np.ufunc) and n != "isnat")
 SPECIAL = [0, -0.0, 1, -1, 0.5, -2.5, 3, 8, 1e-3, 1000.25, np.inf, -np.inf, np.nan]
-COMPOSED = "deg2rad rad2deg fabs rint fmax fmin float_power heaviside lcm logaddexp2 divmod modf spacing frexp bitwise_count"
+COMPOSED = """
+    deg2rad rad2deg fabs rint fmax fmin float_power heaviside lcm logaddexp2 divmod modf spacing
+    frexp bitwise_count
+"""
 EXACT = {"fabs", "rint", "fmax", "fmin", "heaviside", "divmod", "modf", "spacing", "frexp", "ldexp"}
 
 
@@ -83,7 +86,9 @@ def test_composed_functions(device, name):
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_ldexp_rounds_once(device, dtype):
     x = np.concatenate([edges(dtype), np.random.default_rng(0).random(50).astype(dtype)])
-    powers = np.array([*range(-1100, -1000), *range(-160, 160), 1023, 1024, 2097, -2098, 2**31 - 1], np.int32)
+    powers = np.array(
+        [*range(-1100, -1000), *range(-160, 160), 1023, 1024, 2097, -2098, 2**31 - 1], np.int32
+    )
     with np.errstate(all="ignore"):
         expected = np.ldexp(x, powers[:, None])
     same(tc.ldexp(place(x, device), place(powers[:, None], device)), expected, device)
@@ -165,7 +170,12 @@ CALLS = [
 
 def operands(convert):
     i = np.arange(-6, 9).reshape(3, 5)
-    values = {"i": i, "x": (i * 0.75).astype(np.float32), "b": (i * 9).astype(np.int8), "m": i % 3 != 1}
+    values = {
+        "i": i,
+        "x": (i * 0.75).astype(np.float32),
+        "b": (i * 9).astype(np.int8),
+        "m": i % 3 != 1,
+    }
     return {name: convert(value) for name, value in values.items()}
 
 
@@ -173,7 +183,12 @@ def operands(convert):
 def test_keywords_and_methods_alike_under_both_names(device, call):
     expected = eval(call, {"np": np, **operands(np.copy)})
     for module in (tc, np):
-        same(eval(call, {"np": module, **operands(lambda x: place(x, device))}), expected, device, ulps=4)
+        same(
+            eval(call, {"np": module, **operands(lambda x: place(x, device))}),
+            expected,
+            device,
+            ulps=4,
+        )
 
 
 @pytest.mark.parametrize(
@@ -212,7 +227,12 @@ def test_segments_of_any_lengths_in_any_order(device, shape):
     rng = np.random.default_rng(0)
     values = rng.integers(-1000, 1000, shape)
     length = shape[1]
-    for starts in ([0], [0, 256, 512, 255, length - 1], rng.integers(0, length, 40), np.arange(0, length, 3)):
+    for starts in (
+        [0],
+        [0, 256, 512, 255, length - 1],
+        rng.integers(0, length, 40),
+        np.arange(0, length, 3),
+    ):
         for name, dtype in (("add", "int64"), ("add", "float64"), ("minimum", "float32")):
             x = values.astype(dtype)
             on_device = place(np.array(starts), device)

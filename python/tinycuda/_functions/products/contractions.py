@@ -12,7 +12,13 @@ from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.shapes.manipulation import common_shape
 
-__all__ = ["dot", "inner", "matvec", "outer", "tensordot", "vdot", "vecdot", "vecmat"]
+__all__ = [
+    "dot",
+    "inner",
+    "outer",
+    "tensordot",
+    "vdot",
+]
 
 
 def _check_lengths(name: str, a: Tensor, b: Tensor, a_axis: int, b_axis: int) -> None:

@@ -15,10 +15,21 @@ from tinycuda._functions.ufuncs.loops import reduction_dtype
 from tinycuda._functions.ufuncs.reducing import ASSOCIATIVE, read_array, read_out
 
 # The operator of the kernels that serve each. Logic has cast its operands to bool by then.
-_KERNELS = {name: name for name in ("add", "multiply", "maximum", "minimum")} | {"logical_and": "minimum", "logical_or": "maximum"}
+_KERNELS = {name: name for name in ("add", "multiply", "maximum", "minimum")} | {
+    "logical_and": "minimum",
+    "logical_or": "maximum",
+}
 
 
-def _prepare(name: str, function: ufunc, array: Operand, axis: Any, dtype: Any, out: Tensor | None, *beside: Any) -> tuple[Tensor, int]:
+def _prepare(
+    name: str,
+    function: ufunc,
+    array: Operand,
+    axis: Any,
+    dtype: Any,
+    out: Tensor | None,
+    *beside: Any,
+) -> tuple[Tensor, int]:
     x = read_array(name, array, out, *beside)
     if x.ndim == 0:
         raise TypeError(f"{name}: needs a tensor with an axis")
@@ -45,7 +56,12 @@ def _running(function: ufunc, rows: Tensor) -> Tensor:
 
 
 def accumulate(
-    function: ufunc, /, array: Operand, axis: SupportsIndex = 0, dtype: DTypeLike | None = None, out: Any = None
+    function: ufunc,
+    /,
+    array: Operand,
+    axis: SupportsIndex = 0,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
 ) -> Tensor:
     """The running result of the function along an axis.
 
@@ -58,7 +74,9 @@ def accumulate(
     if operator in ("add", "multiply"):
         result = _core._scan(x, operator == "multiply", along, x.dtype)
     elif operator:
-        result = _by_order(lambda keys: _core._running_extreme(keys, operator == "maximum", along), x)
+        result = _by_order(
+            lambda keys: _core._running_extreme(keys, operator == "maximum", along), x
+        )
     else:
         result = _core.moveaxis(_running(function, _core.moveaxis(x, along, 0)), 0, along)
     return deliver(name, result, out, "unsafe")
@@ -70,7 +88,9 @@ def _segments(function: ufunc, rows: Tensor, starts: Tensor) -> Tensor:
     lengths = np.maximum(np.diff(firsts, append=len(rows)), 1)
     if len(firsts) < lengths.max(initial=0):
         parts = [rows[first : first + n] for first, n in zip(firsts, lengths, strict=True)]
-        return _core.concat([function.reduce(x, 0, x.dtype, keepdims=True, initial=None) for x in parts])
+        return _core.concat(
+            [function.reduce(x, 0, x.dtype, keepdims=True, initial=None) for x in parts]
+        )
     totals = rows[firsts]
     for place in range(1, lengths.max(initial=0)):
         (longer,) = np.nonzero(lengths > place)
@@ -79,7 +99,13 @@ def _segments(function: ufunc, rows: Tensor, starts: Tensor) -> Tensor:
 
 
 def reduceat(
-    function: ufunc, /, array: Operand, indices: Operand, axis: SupportsIndex = 0, dtype: DTypeLike | None = None, out: Any = None,
+    function: ufunc,
+    /,
+    array: Operand,
+    indices: Operand,
+    axis: SupportsIndex = 0,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
 ) -> Tensor:
     """Reduce each segment of an axis, from one of the indices up to the next or to the end.
 
@@ -104,6 +130,7 @@ def reduceat(
     if operator is None:
         result = _core.moveaxis(_segments(function, _core.moveaxis(x, along, 0), starts), 0, along)
     else:
+
         def kernel(values: Tensor) -> Tensor:
             return _core._reduce_segments(operator, values, along, starts.to(x.device))
 

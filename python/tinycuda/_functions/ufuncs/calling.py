@@ -78,7 +78,9 @@ def _on_core_axes(
         moved.append(_core.moveaxis(x, chosen, list(range(-len(chosen), 0))))
     result = function(*moved)
     if keepdims:
-        return _core.expand_dims(result, read_axis(name, axes[2] if axes[2:] else -1, result.ndim + 1))
+        return _core.expand_dims(
+            result, read_axis(name, axes[2] if axes[2:] else -1, result.ndim + 1)
+        )
     chosen = read_axes(name, axes[2] if axes[2:] else (), result.ndim)
     return _core.moveaxis(result, list(range(-len(chosen), 0)), chosen) if chosen else result
 
@@ -98,7 +100,9 @@ def call(
 ) -> Any:
     name, nin = function.__name__, function.nin
     if not nin <= len(args) <= function.nargs:
-        raise TypeError(f"{name}() takes from {nin} to {function.nargs} positional arguments ({len(args)} given)")
+        raise TypeError(
+            f"{name}() takes {nin} to {function.nargs} positional arguments ({len(args)} given)"
+        )
     allowed = ("axes", "axis", "keepdims") if function.signature else ()
     unknown = [key for key in core if key not in allowed]
     if unknown or (function.signature and where is not True):
@@ -123,7 +127,13 @@ def call(
     mask = None if where is True else read_mask(name, where, tensors[0])
     if mask is not None and name == "pow":  # a negative exponent raises only where it is used
         operands[1] = _core.where(mask, operands[1], _core.result_type(*operands).type(0))
-    if function._takes_out and outputs[0] is not None and mask is None and casting == "same_kind" and not core:
+    if (
+        function._takes_out
+        and outputs[0] is not None
+        and mask is None
+        and casting == "same_kind"
+        and not core
+    ):
         results = [function(*operands, outputs[0])]
     else:
         computed = _on_core_axes(function, *operands, **core) if core else function(*operands)
@@ -141,7 +151,9 @@ def call(
     return results[0] if function.nout == 1 else tuple(results)
 
 
-def _finish(function: ufunc, result: Tensor, out: Tensor | None, mask: Tensor | None, casting: str) -> Tensor:
+def _finish(
+    function: ufunc, result: Tensor, out: Tensor | None, mask: Tensor | None, casting: str
+) -> Tensor:
     name = function.__name__
     if out is None:
         return result if mask is None else _core._as_scalar(_core.where(mask, result, result))
@@ -155,7 +167,9 @@ def check_binary(function: ufunc, method: str) -> str:
     """Gives the name for messages."""
     name = f"{function.__name__}.{method}"
     if function.signature:
-        raise (TypeError if method == "outer" else RuntimeError)(f"{name} is not defined for a generalized ufunc")
+        raise (TypeError if method == "outer" else RuntimeError)(
+            f"{name} is not defined for a generalized ufunc"
+        )
     if function.nin != 2 or (function.nout != 1 and method != "outer"):
         raise ValueError(f"{name} needs a function of two inputs and one output")
     return name
@@ -167,7 +181,9 @@ def outer(function: ufunc, A: Any, B: Any, /, **keywords: Any) -> Any:
     return function(a[..., *[None] * b.ndim] if a.ndim else a, b, **keywords)
 
 
-def clip_with_keywords(x: Any, low: Any, high: Any, out: Any, where: Any, casting: Any, order: Any, dtype: Any) -> Any:
+def clip_with_keywords(
+    x: Any, low: Any, high: Any, out: Any, where: Any, casting: Any, order: Any, dtype: Any
+) -> Any:
     """`clip` with a ufunc's keywords. Those that were not given are None."""
     keywords = {"casting": casting or "same_kind", "order": order, "dtype": dtype}
     x = read_tensors("clip", x, *([] if out is None else [out]))[0]

@@ -12,7 +12,24 @@ from tinycuda._core import Tensor, ufunc
 from tinycuda._functions.ufuncs.calling import operand_tensors
 from tinycuda._functions.ufuncs.loops import cast_for_loop
 
-__all__ = ["bitwise_count", "deg2rad", "divmod", "fabs", "float_power", "fmax", "fmin", "frexp", "heaviside", "lcm", "ldexp", "logaddexp2", "modf", "rad2deg", "rint", "spacing"]
+__all__ = [
+    "bitwise_count",
+    "deg2rad",
+    "divmod",
+    "fabs",
+    "float_power",
+    "fmax",
+    "fmin",
+    "frexp",
+    "heaviside",
+    "lcm",
+    "ldexp",
+    "logaddexp2",
+    "modf",
+    "rad2deg",
+    "rint",
+    "spacing",
+]
 
 
 def _composed(body: Callable[..., Any]) -> ufunc:
@@ -141,7 +158,9 @@ def frexp(x: Tensor) -> tuple[Tensor, Tensor]:
     wide = cast(x, np.float64)
     is_regular = _core.isfinite(wide) & (wide != 0)
     # The logarithm may round across a whole number, so this can be off by one.
-    guess = _core.where(is_regular, _core.floor(_core.log2(_core.where(is_regular, abs(wide), 1))) + 1, 0)
+    guess = _core.where(
+        is_regular, _core.floor(_core.log2(_core.where(is_regular, abs(wide), 1))) + 1, 0
+    )
     size = abs(_times_power_of_two(wide, -guess))
     exponent = guess + (is_regular & (size >= 1)) - (is_regular & (size < 0.5))
     return cast(_times_power_of_two(wide, -exponent), x.dtype), cast(exponent, np.int32)

@@ -3,7 +3,13 @@
 # ruff: noqa: F403
 
 from tinycuda._core import ufunc as _ufunc
-from tinycuda._functions.ufuncs import accumulating as _accumulating, calling as _calling, loops as _loops, reducing as _reducing, updating as _updating
+from tinycuda._functions.ufuncs import (
+    accumulating as _accumulating,
+    calling as _calling,
+    loops as _loops,
+    reducing as _reducing,
+    updating as _updating,
+)
 from tinycuda._functions.ufuncs.composed import *
 from tinycuda._functions.ufuncs.generalized import *
 

@@ -83,7 +83,9 @@ def cast_for_loop(
 ) -> list[Tensor]:
     """The inputs in the dtypes of their loop. `tensors` has each of them as a tensor."""
     check_computes(function.__name__, *tensors)
-    given: list[Any] = [type(x) if is_weak(x) else t.dtype for x, t in zip(inputs, tensors, strict=True)]
+    given: list[Any] = [
+        type(x) if is_weak(x) else t.dtype for x, t in zip(inputs, tensors, strict=True)
+    ]
     given += [None if out is None else out.dtype for out in outputs]
     loop = resolve(function, given, fixed, casting=casting)
     return [

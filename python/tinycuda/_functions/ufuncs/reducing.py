@@ -6,13 +6,29 @@ from typing import Any
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_tensors
-from tinycuda._common.composing import axes_of, cast, check_out, deliver, inexact_dtype, kind, real_dtype, working_dtype
+from tinycuda._common.composing import (
+    axes_of,
+    cast,
+    check_out,
+    deliver,
+    inexact_dtype,
+    kind,
+    real_dtype,
+    working_dtype,
+)
 from tinycuda._common.typing import Axes, DTypeLike, Operand
 from tinycuda._core import Tensor, ufunc
 from tinycuda._functions.ufuncs.calling import check_binary, read_mask
 from tinycuda._functions.ufuncs.loops import reduction_dtype
 
-_KERNELS = {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min", "logical_and": "all", "logical_or": "any"}
+_KERNELS = {
+    "add": "sum",
+    "multiply": "prod",
+    "maximum": "max",
+    "minimum": "min",
+    "logical_and": "all",
+    "logical_or": "any",
+}
 _UFUNCS: dict[str, ufunc] = {kernel: getattr(_core, name) for name, kernel in _KERNELS.items()}
 # Their operands may be combined in any order.
 ASSOCIATIVE = {
@@ -108,10 +124,16 @@ def reduce(
     if not accumulates or working != final or mask is not None:
         x = cast(x, final)
     if is_empty or operator not in ASSOCIATIVE:
-        total = _in_turn(function, _as_rows(x, axes), start, None if mask is None else _as_rows(mask, axes))
+        total = _in_turn(
+            function, _as_rows(x, axes), start, None if mask is None else _as_rows(mask, axes)
+        )
     else:
         if mask is not None:
-            neutral = start if function.identity is None else _read_start(name, function, _UNSET, final, x)
+            neutral = (
+                start
+                if function.identity is None
+                else _read_start(name, function, _UNSET, final, x)
+            )
             assert neutral is not None
             x = _core.where(mask, x, neutral)
         if operator in _KERNELS:
@@ -122,14 +144,22 @@ def reduce(
         if start is not None:
             total = function(start, total)
     if keepdims:
-        total = total.reshape([1 if axis in axes else length for axis, length in enumerate(x.shape)])
+        total = total.reshape(
+            [1 if axis in axes else length for axis, length in enumerate(x.shape)]
+        )
     return deliver(name, cast(total, final), out, "unsafe")
 
 
-def _moment(name: str, x: Tensor, axes: tuple[int, ...], dtype: Any, ddof: float, where: Any, mean: Any) -> Tensor:
+def _moment(
+    name: str, x: Tensor, axes: tuple[int, ...], dtype: Any, ddof: float, where: Any, mean: Any
+) -> Tensor:
     """mean, var or std, with the reduced axes kept."""
     natural = x.dtype if kind(x.dtype) in "fc" else inexact_dtype(x.dtype)
-    final = (natural if name == "mean" else real_dtype(natural)) if dtype is None else _core.result_type(dtype)
+    final = (
+        (natural if name == "mean" else real_dtype(natural))
+        if dtype is None
+        else _core.result_type(dtype)
+    )
     x = cast(x, working_dtype(_core.result_type(natural, final)))
     mask = _core.broadcast_to(read_mask(name, where, x), x.shape)
     count = cast(mask.sum(axes, keepdims=True), real_dtype(x.dtype))
@@ -144,7 +174,16 @@ def _moment(name: str, x: Tensor, axes: tuple[int, ...], dtype: Any, ddof: float
 
 
 def reduce_partly(
-    name: str, x: Tensor, axis_bits: int, dtype: Any, out: Tensor | None, keepdims: bool, ddof: float, initial: Any, where: Any, mean: Any,
+    name: str,
+    x: Tensor,
+    axis_bits: int,
+    dtype: Any,
+    out: Tensor | None,
+    keepdims: bool,
+    ddof: float,
+    initial: Any,
+    where: Any,
+    mean: Any,
 ) -> Tensor:
     """C has read the arguments. `initial` and `mean` are None if they were not given."""
     axes = tuple(axis for axis in range(x.ndim) if axis_bits >> axis & 1)
