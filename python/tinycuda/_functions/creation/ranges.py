@@ -122,7 +122,7 @@ def _between_numbers(
     working = _core.result_type(*ends, 0.0)
     with np.errstate(all="ignore"):
         first, last = np.array(ends, working)
-        span = last - first
+        span = working.type(0) if first == last else last - first  # they may be infinite
         step = span / intervals if intervals > 0 else math.nan
     positions = _core._iota(count, device).astype(working)
     if intervals <= 0:
@@ -146,7 +146,7 @@ def _between_tensors(
     typed = (end if _is_number(end) else x for end, x in zip(ends, tensors, strict=True))
     working = _core.result_type(*typed, 0.0)
     first, last = (x.astype(working, copy=False) for x in tensors)
-    span = last - first
+    span = _core.where((first == last) & _core.isinf(first), 0, last - first)
     positions = _core._iota(count, span.device).astype(working)[:, *[None] * span.ndim]
     if intervals <= 0:
         return positions * span + first, last, math.nan

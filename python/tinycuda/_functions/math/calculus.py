@@ -17,7 +17,6 @@ from tinycuda._common.composing import (
     deliver,
     inexact_dtype,
     widened,
-    working_dtype,
 )
 from tinycuda._common.typing import Axes, Operand
 from tinycuda._core import Tensor
@@ -247,9 +246,11 @@ def unwrap(
     dtype = _core.result_type(x, cycle)
     if dtype.kind in "buc":
         raise TypeError(f"unwrap: needs signed real values, but p and the period give {dtype}")
-    working, result = working_dtype(dtype), _core.empty_like(x, dtype)
+    if isinstance(limit, Tensor) and dtype.kind != "i":
+        limit = cast(limit, dtype)
+    result = _core.empty_like(x, dtype)
     source, target = _slicer(x, along), _slicer(result, along)
-    wraps = _wraps(cast(source(1, None), working) - source(None, -1), cycle, limit)
+    wraps = _wraps(cast(source(1, None), dtype) - source(None, -1), cycle, limit)
     target(0, 1)[...] = source(0, 1)
-    target(1, None)[...] = source(1, None) + _core._scan(wraps, False, along, working)
+    target(1, None)[...] = source(1, None) + _core._scan(wraps, False, along, dtype)
     return result

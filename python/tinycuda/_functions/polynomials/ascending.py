@@ -15,7 +15,7 @@ from tinycuda._common.arguments import (
     read_integers,
     read_tensors,
 )
-from tinycuda._common.composing import cast, check_cast, check_computes, deliver, widened
+from tinycuda._common.composing import MAX_DIMS, cast, check_cast, check_computes, deliver, widened
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.math.operands import is_python_number, read_data, read_factor
@@ -201,8 +201,8 @@ def _read_evaluation(name: str, c: Operand, x: Operand, tensor: bool) -> tuple[T
 def polyval(x: Operand, c: Operand, tensor: bool = True) -> Tensor:
     """c[0] + c[1] * x + ..., by Horner's rule. `c` may be on the host while x is on a GPU.
 
-    Further axes of c hold several series. With `tensor`, each is evaluated at every x, and the shape
-    is c.shape[1:] + x.shape; without, those two shapes broadcast.
+    Further axes of c hold several series. With `tensor`, each is evaluated at every x, and the
+    shape is c.shape[1:] + x.shape; without, those two shapes broadcast.
     """
     return series.evaluate("polyval", *_read_evaluation("polyval", c, x, tensor))
 
@@ -220,6 +220,8 @@ def polyvalfromroots(x: Operand, r: Operand, tensor: bool = True) -> Tensor:
 
 
 def _read_points(name: str, coordinates: Sequence[Operand], *others: Operand) -> list[Tensor]:
+    if not 0 < len(coordinates) <= MAX_DIMS:
+        raise ValueError(f"{name}: needs 1 to {MAX_DIMS} coordinates, not {len(coordinates)}")
     beside = [other for other in others if isinstance(other, Tensor) and other.is_cuda]
     points = read_tensors(name, *coordinates, *beside)[: len(coordinates)]
     if len(shapes := {x.shape for x in points}) > 1:

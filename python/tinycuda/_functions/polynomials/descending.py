@@ -108,7 +108,7 @@ def poly(seq_of_zeros: Operand) -> Tensor:
 
 def roots(p: PolyLike) -> Tensor:
     """The roots, in no set order: real if the coefficients and all roots are. Waits for a GPU."""
-    c = series.trimmed("roots", *_ascending("roots", p))
+    c = series.trimmed("roots", _ascending("roots", p)[0])
     core = series.trimmed("roots", cast(c[::-1], inexact_dtype(c.dtype)))[::-1]
     at_zero = len(c) - len(core)
     if len(core) < 2:
@@ -186,7 +186,7 @@ def polyder(p: PolyLike, m: SupportsIndex = 1) -> Any:
 def polyint(p: PolyLike, m: SupportsIndex = 1, k: Operand | None = None) -> Any:
     """The coefficients of the m-th antiderivative, or a poly1d if p is one.
 
-    `k` has the constants of integration in the order of their use, or one for all. The default is 0.
+    `k` has the constants of integration in the order of their use, or one for all; by default 0.
     """
     c, constants = _ascending("polyint", p, 0.0 if k is None else k)
     order = _read_order("polyint", m)
@@ -241,8 +241,8 @@ class poly1d:
     """A polynomial that can be called, added, multiplied, divided and raised to a power.
 
     `c_or_r` has its coefficients from the highest power down, or with `r` its roots. `variable` is
-    the letter in its text. `p[k]` is the coefficient of x**k. Making one drops leading zeros, and so
-    waits for a GPU; calling one does not.
+    the letter in its text. `p[k]` is the coefficient of x**k. Making one drops leading zeros, and
+    so waits for a GPU; calling one does not.
     """
 
     __hash__ = None  # type: ignore[assignment]

@@ -22,7 +22,7 @@ from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.creation.ranges import arange, eye
 from tinycuda._functions.shapes.windows import convolve
-from tinycuda._functions.sorting.ordering import sort
+from tinycuda._functions.sorting.ordering import argsort, sort
 from tinycuda._gradients.tracing import is_traced
 
 
@@ -153,12 +153,17 @@ def from_roots(name: str, roots: Tensor) -> Tensor:
     check_count(name, "roots", len(roots))
     if len(roots) == 0:
         return _core.ones(1, roots.dtype, device=roots.device)
+    ordered = sort(roots)
+    if roots.dtype.kind == "c":
+        ordered = ordered[argsort(_core.atan2(ordered.imag, ordered.real))]
     factors = _core.ones((len(roots), 2), roots.dtype, device=roots.device)
-    factors[:, 0] = 0 - sort(roots)
+    factors[:, 0] = 0 - ordered
 
     def product(rows: Tensor) -> Tensor:
+        if len(rows) % 2:
+            return rows[0] if len(rows) == 1 else convolve(product(rows[:-1]), rows[-1])
         # A product over neighbouring roots would have large coefficients, which cancel later.
-        return rows[0] if len(rows) == 1 else convolve(product(rows[::2]), product(rows[1::2]))
+        return convolve(product(rows[::2]), product(rows[1::2]))
 
     return product(factors)
 
