@@ -4,12 +4,14 @@ import faulthandler
 import functools
 import inspect
 import itertools
+import math
 import operator
 from functools import partial
 
 import numpy as np
 
 import tinycuda as tc
+from tinycuda.lib.stride_tricks import as_strided
 
 MODULES = (tc, tc.cuda, tc.fusion, tc.nn, tc.optim, tc.linalg, tc.fft, tc.random, tc.special)
 OPERATORS = ("add", "iadd", "pow", "lshift", "matmul", "imatmul", "eq", "contains", "getitem")
@@ -25,6 +27,7 @@ REFUSALS = (
 # Hints that change nothing, and options that the good call does not come to.
 UNREAD = {"assume_unique", "copy", "has_aux", "hermitian", "ignore_index", "maximize", "norm_type"}
 UNREAD |= {"overwrite_b", "overwrite_input", "rng", "shuffle", "sorted", "stable", "subok"}
+UNREAD |= {"check_bounds"}
 TAKE_ANYTHING = {"operator.contains", "operator.eq", "tc.stop_gradient"}
 
 
@@ -122,6 +125,9 @@ def public_callables(device):
     found["operator.setitem"] = store, None
     found["csr.__matmul__"] = sparse.__matmul__, None
     found["mgrid"] = (lambda start, stop, step: tc.mgrid[start:stop:step, :2]), None
+    found["r_"] = (lambda first, second: tc.r_[first, second]), None
+    found["as_strided"] = as_strided, None
+    found["vectorized"] = tc.vectorize(math.cos), None
     found["SGD.step"] = tc.optim.SGD([matrix()]).step, lambda: [[matrix()]]
     found["graphed"] = tc.graph(lambda x: tc.exp(x)), None
     found["gradient"] = tc.grad(lambda x: tc.sum(x)), None
@@ -140,6 +146,9 @@ def public_callables(device):
         "tc.Device": lambda: [device],
         "Tensor.item": lambda: [ones(1)],
         "tc.put_along_axis": lambda: [matrix(), indices()[None], 1, 0],
+        "tc.piecewise": lambda: [matrix(), [matrix() > 1], [tc.exp, 0]],
+        "tc.packbits": lambda: [indices()],
+        "tc.unpackbits": lambda: [ones(2, tc.uint8)],
         "tc.nn.batch_norm": lambda: [matrix(), ones(2), ones(2), None, None, True],
         "tc.cuda.set_memory_limit": lambda: [None],
         "Tensor.reshape": lambda: [matrix(), 4],

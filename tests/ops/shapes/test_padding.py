@@ -89,7 +89,6 @@ def test_empty_and_0d_tensors(device):
         (ValueError, "reflect_type", (1, "reflect"), {"reflect_type": "other"}),
         (ValueError, "stat_length of 0", (1, "maximum"), {"stat_length": 0}),
         (ValueError, "empty axis 1", (1, "edge"), {}),
-        (NotImplementedError, "function", (1, print), {}),
     ],
 )
 def test_bad_input(error, message, arguments, keywords):

@@ -107,7 +107,6 @@ def test_memory_does_not_grow_with_the_product_of_the_lengths(device, n, m):
         (ValueError, "16 dimensions", lambda x: tc.sliding_window_view(x, [1] * 16, [0] * 16)),
         (TypeError, "expected an integer", lambda x: tc.sliding_window_view(x, 1.5)),
         (np.exceptions.AxisError, "window", lambda x: tc.sliding_window_view(x, 2, 1)),
-        (NotImplementedError, "writeable", lambda x: tc.sliding_window_view(x, 2, writeable=True)),
     ],
 )
 def test_bad_input(error, message, call):

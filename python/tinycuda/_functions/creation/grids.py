@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
+from numpy import index_exp, s_
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_integers
 from tinycuda._common.composing import cast
-from tinycuda._common.typing import DeviceLike, DTypeLike
+from tinycuda._common.typing import DeviceLike, DTypeLike, Operand
 from tinycuda._core import Tensor
-from tinycuda._functions.creation.ranges import _number, arange
+from tinycuda._functions.creation.ranges import _number, arange, linspace
+from tinycuda._functions.indexing.operands import device_among, left_in_place
 
-__all__ = ["indices", "mgrid", "ogrid"]
+__all__ = ["index_exp", "indices", "ix_", "mgrid", "ogrid", "s_"]
 
 
 def _open_grid(lines: list[Tensor]) -> tuple[Tensor, ...]:
@@ -64,6 +66,24 @@ def indices(
     return _open_grid(lines) if sparse else _dense_grid(lines, dtype, device)
 
 
+def ix_(*args: Operand) -> tuple[Tensor, ...]:
+    """Vectors of indices, shaped so that `x[ix_(rows, columns)]` takes every combination.
+
+    A vector of bools stands for its true positions, and waits if it is on a GPU.
+    """
+    device, lines = device_among(*args), []
+    for given in args:
+        line = left_in_place(given)
+        if line.ndim != 1:
+            raise ValueError(f"ix_: needs vectors, but got shape {line.shape}")
+        if line.dtype == bool:
+            line = _core._flatnonzero(line)
+        elif line.size == 0 and not hasattr(given, "dtype"):
+            line = cast(line, np.int64)
+        lines.append(line.to(device))
+    return _open_grid(lines)
+
+
 def _bounds(name: str, key: object) -> tuple[Any, Any, Any]:
     if not isinstance(key, slice) or key.stop is None:
         raise TypeError(f"{name}: expected slices that have a stop, got {key!r}")
@@ -94,6 +114,14 @@ def _lines(name: str, keys: tuple[slice, ...]) -> tuple[list[Tensor], np.dtype[A
 def _lone_line(name: str, key: slice) -> Tensor:
     start, stop, step = _bounds(name, key)
     return _lines(name, (key,))[0][0] if _is_count(step) else arange(start, stop, step)
+
+
+def range_of(name: str, key: slice, device: DeviceLike) -> Tensor:
+    """What a slice stands for in `r_`. With a number of points, it ends exactly on the stop."""
+    start, stop, step = _bounds(name, key)
+    if _is_count(step):
+        return linspace(start, stop, int(abs(step)), device=device)
+    return arange(start, stop, step, device=device)
 
 
 class DenseGrid:

@@ -5,13 +5,22 @@ from __future__ import annotations
 from typing import SupportsIndex
 
 from tinycuda import _core
-from tinycuda._common.arguments import read_integer, read_tensor
+from tinycuda._common.arguments import check_count, read_integer, read_tensor
 from tinycuda._common.composing import axes_of
 from tinycuda._common.methods import add_methods
-from tinycuda._common.typing import DTypeLike, Operand
+from tinycuda._common.typing import DeviceLike, DTypeLike, Operand
 from tinycuda._core import Tensor
+from tinycuda._functions.indexing.operands import cycled, flattened, read_target, read_values
 
-__all__ = ["diag", "diagonal", "trace"]
+__all__ = [
+    "diag",
+    "diag_indices",
+    "diag_indices_from",
+    "diagflat",
+    "diagonal",
+    "fill_diagonal",
+    "trace",
+]
 
 
 def _diagonal(
@@ -61,6 +70,54 @@ def diag(v: Operand, k: SupportsIndex = 0) -> Tensor:
     matrix = _core.zeros((side, side), x.dtype, device=x.device)
     _diagonal("diag", matrix, k, writable=True)[...] = x
     return matrix
+
+
+def diagflat(v: Operand, k: SupportsIndex = 0) -> Tensor:
+    """A matrix with the flattened tensor on its diagonal `k`."""
+    return diag(read_tensor("diagflat", v).reshape(-1), k)
+
+
+def _check_is_cube(name: str, x: Tensor) -> None:
+    if x.ndim < 2 or len(set(x.shape)) > 1:
+        raise ValueError(
+            f"{name}: needs at least 2 dimensions of equal length, but the shape is {x.shape}"
+        )
+
+
+def fill_diagonal(a: Tensor, val: Operand, wrap: bool = False) -> None:
+    """Assign `val`, flattened and repeated as needed, to a[i, ..., i].
+
+    With `wrap`, the diagonal of a tall matrix skips a row and starts again.
+    """
+    target = read_target("fill_diagonal", a)
+    if target.ndim != 2:
+        _check_is_cube("fill_diagonal", target)
+    values = read_values("fill_diagonal", val, target)
+    if values.size == 0:
+        return
+    if wrap and target.ndim == 2:
+        with flattened(target) as flat:
+            line = flat[:: target.shape[1] + 1]
+            line[...] = cycled(values, line.shape)
+    else:
+        line = _core._strided(target, min(target.shape), sum(target.strides), writable=True)
+        line[...] = cycled(values, line.shape)
+
+
+def diag_indices(
+    n: SupportsIndex, ndim: SupportsIndex = 2, *, device: DeviceLike | None = None
+) -> tuple[Tensor, ...]:
+    """The indices of the main diagonal of a tensor with `ndim` axes of length `n`."""
+    count = read_integer("diag_indices", "number of dimensions", ndim)
+    check_count("diag_indices", "dimensions", count)
+    return (_core._iota(max(read_integer("diag_indices", "length", n), 0), device),) * count
+
+
+def diag_indices_from(arr: Operand) -> tuple[Tensor, ...]:
+    """The indices of the main diagonal of this tensor, on its device."""
+    x = read_tensor("diag_indices_from", arr)
+    _check_is_cube("diag_indices_from", x)
+    return diag_indices(len(x), x.ndim, device=x.device)
 
 
 add_methods(diagonal=diagonal, trace=trace)

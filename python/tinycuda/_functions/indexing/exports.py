@@ -2,5 +2,7 @@
 
 # ruff: noqa: F403
 
+from tinycuda._functions.indexing.conditions import *
 from tinycuda._functions.indexing.diagonals import *
+from tinycuda._functions.indexing.flat_indices import *
 from tinycuda._functions.indexing.index_arrays import *

@@ -1,23 +1,38 @@
 """Functions that read or write through index arrays."""
 
 import math
-from typing import Any, Literal, SupportsIndex
+from collections.abc import Sequence
+from typing import SupportsIndex
 
 import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_axis, read_integer, read_tensor, read_tensors
-from tinycuda._common.composing import MAX_DIMS, deliver
+from tinycuda._common.composing import MAX_DIMS, cast, deliver
 from tinycuda._common.methods import add_methods
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
-from tinycuda._functions.sorting.ordering import searchsorted
+from tinycuda._functions.indexing.operands import (
+    Mode,
+    cycled,
+    flattened,
+    into_range,
+    left_in_place,
+    read_data,
+    read_indices,
+    read_mode,
+    read_target,
+    read_values,
+)
 
 __all__ = [
     "argwhere",
     "bincount",
+    "compress",
+    "extract",
     "flatnonzero",
     "nonzero",
+    "put",
     "put_along_axis",
     "repeat",
     "take",
@@ -25,45 +40,53 @@ __all__ = [
 ]
 
 
-def _integers(name: str, what: str, values: Operand, device: Any) -> Tensor:
-    """Lists and NumPy arrays go to `device`. Bools count as 0 and 1."""
-    x = values if isinstance(values, Tensor) else _core.asarray(values, device=device)
-    if x.dtype.kind in "iu":
-        return x
-    if x.dtype.kind != "b" and x.size > 0:
-        raise TypeError(f"{name}: the {what} must be integers, not {x.dtype}")
-    return x.astype(np.int64)
-
-
-def _along(name: str, x: Operand, axis: SupportsIndex | None) -> tuple[Tensor, int]:
-    x = read_tensor(name, x)
+def _along(name: str, x: Tensor, axis: SupportsIndex | None) -> tuple[Tensor, int]:
     if axis is None or x.ndim == 0:
         x, axis = x.reshape(-1), axis or 0
     return x, read_axis(name, axis, x.ndim)
 
 
+def _subscript(name: str, positions: Tensor, length: int, mode: Mode) -> Tensor:
+    """Indexing does its own checks, and lets negative indices count from the end."""
+    mode = read_mode(name, mode)
+    return positions if mode == "raise" else into_range(name, positions, length, mode)
+
+
 def take(
-    x: Operand,
+    a: Operand,
     indices: Operand,
-    /,
     axis: SupportsIndex | None = None,
     out: Tensor | None = None,
-    mode: Literal["raise", "wrap", "clip"] = "raise",
+    mode: Mode = "raise",
 ) -> Tensor:
-    """The elements at these indices along an axis, or of the flattened tensor."""
-    x, axis = _along("take", x, axis)
-    positions = _integers("take", "indices", indices, "cpu")
-    if mode not in ("raise", "wrap", "clip"):
-        raise ValueError(f"take: the mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
-    if mode != "raise":
-        positions, length = positions.astype(np.int64, copy=False), x.shape[axis]
-        positions = positions % length if mode == "wrap" else positions.clip(0, length - 1)
+    """The elements at these indices along an axis, or of the flattened tensor.
+
+    `mode` says what becomes of an index that is out of bounds: "raise", "wrap" or "clip".
+    """
+    x, axis = _along("take", read_data("take", a, indices), axis)
+    positions = _subscript("take", read_indices("take", "indices", indices), x.shape[axis], mode)
     return deliver("take", x[(*[slice(None)] * axis, positions)], out)
 
 
-def take_along_axis(x: Operand, indices: Operand, /, axis: SupportsIndex | None = -1) -> Tensor:
+def put(a: Tensor, ind: Operand, v: Operand, mode: Mode = "raise") -> None:
+    """Assign `v`, repeated as needed, to the indices `ind` of the flattened tensor.
+
+    `mode` is as in `take`. Of repeated indices the last wins.
+    """
+    target = read_target("put", a)
+    positions = read_indices("put", "indices", ind).reshape(-1)
+    positions = _subscript("put", positions, target.size, mode)
+    values = read_values("put", v, target)
+    if positions.size > 0 and target.size == 0:
+        raise IndexError("put: cannot replace elements of an empty tensor")
+    if values.size > 0:
+        with flattened(target) as flat:
+            flat[positions] = cycled(values, positions.shape)
+
+
+def take_along_axis(arr: Operand, indices: Operand, axis: SupportsIndex | None = -1) -> Tensor:
     """For each line along the axis, its elements at that line of `indices`, as from argsort."""
-    x = read_tensor("take_along_axis", x)
+    x = read_data("take_along_axis", arr, indices)
     if axis is None:
         return _core._along_axis(x.reshape(-1), indices, 0)
     return _core._along_axis(x, indices, axis)
@@ -73,12 +96,40 @@ def put_along_axis(
     arr: Tensor, indices: Operand, values: Operand, axis: SupportsIndex | None
 ) -> None:
     """Assign to the elements that take_along_axis would read. Of repeated indices the last wins."""
-    if axis is not None or not isinstance(arr, Tensor):
-        _core._along_axis(arr, indices, axis or 0, values)
+    target = read_target("put_along_axis", arr)
+    if axis is not None:
+        _core._along_axis(target, indices, axis, values)
         return
-    flat = arr.reshape(-1)
-    _core._along_axis(flat, indices, 0, values)
-    arr[...] = flat.reshape(arr.shape)  # nothing to do, unless reshaping had to copy
+    with flattened(target) as flat:
+        _core._along_axis(flat, indices, 0, values)
+
+
+def compress(
+    condition: Operand, a: Operand, axis: SupportsIndex | None = None, out: Tensor | None = None
+) -> Tensor:
+    """The slices along an axis, or elements of the flattened tensor, where a vector is true.
+
+    The condition may be shorter than the axis. Waits if the condition is on a GPU.
+    """
+    x, axis = _along("compress", read_data("compress", a, condition), axis)
+    mask = left_in_place(condition)
+    if mask.ndim != 1:
+        raise ValueError(f"compress: the condition must be a vector, not of shape {mask.shape}")
+    return deliver("compress", x[(*[slice(None)] * axis, _core._flatnonzero(mask))], out)
+
+
+def extract(condition: Operand, arr: Operand) -> Tensor:
+    """The elements where the condition is true, with both flattened. Waits if that is on a GPU."""
+    return compress(left_in_place(condition).reshape(-1), arr)
+
+
+def coordinates(flat: Tensor, shape: Sequence[int]) -> tuple[Tensor, ...]:
+    """The index along each axis of these positions in C order."""
+    indices = []
+    for length in shape[:0:-1]:
+        indices.append(flat % length)
+        flat = flat // length
+    return (flat, *reversed(indices))
 
 
 def flatnonzero(a: Operand) -> Tensor:
@@ -86,16 +137,12 @@ def flatnonzero(a: Operand) -> Tensor:
     return _core._flatnonzero(read_tensor("flatnonzero", a))
 
 
-def nonzero(x: Operand, /) -> tuple[Tensor, ...]:
+def nonzero(a: Operand) -> tuple[Tensor, ...]:
     """The indices of the nonzero elements, one tensor for each axis. Waits for their number."""
-    x = read_tensor("nonzero", x)
+    x = read_tensor("nonzero", a)
     if x.ndim == 0:
         raise ValueError("nonzero: a 0-d tensor has no indices; use atleast_1d first")
-    rest, indices = _core._flatnonzero(x), []
-    for length in x.shape[:0:-1]:
-        indices.append(rest % length)
-        rest = rest // length
-    return (rest, *reversed(indices))
+    return coordinates(_core._flatnonzero(x), x.shape)
 
 
 def argwhere(a: Operand) -> Tensor:
@@ -105,10 +152,13 @@ def argwhere(a: Operand) -> Tensor:
     return _core.concat(columns, 1)[:, : x.ndim]
 
 
-def repeat(x: Operand, repeats: Operand, /, axis: SupportsIndex | None = None) -> Tensor:
-    """Repeat each element along an axis, or of the flattened tensor, once or a count for each."""
-    x, axis = _along("repeat", x, axis)
-    counts = _integers("repeat", "counts", repeats, "cpu").astype(np.int64, copy=False)
+def repeat(a: Operand, repeats: Operand, axis: SupportsIndex | None = None) -> Tensor:
+    """Repeat each element along an axis, or of the flattened tensor, once or a count for each.
+
+    Waits if the counts are on a GPU.
+    """
+    x, axis = _along("repeat", read_data("repeat", a, repeats), axis)
+    counts = cast(read_indices("repeat", "counts", repeats), np.int64)
     before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     if counts.ndim > 1 or counts.size not in (1, length):
         raise ValueError(f"repeat: counts of shape {counts.shape} do not fit an axis of {length}")
@@ -122,7 +172,7 @@ def repeat(x: Operand, repeats: Operand, /, axis: SupportsIndex | None = None) -
     if lowest_end < 0:  # the total may have wrapped all the way round
         raise ValueError("repeat: the counts add up to more than a tensor can hold")
     if counts.size > 1:
-        owners = searchsorted(ends.to(x.device), _core._iota(total, x.device), side="right")
+        owners = _core._search(ends.to(x.device), _core._iota(total, x.device), True)
         return take(x, owners, axis)
     shape = (*before, length * total, *after)
     if x.ndim == MAX_DIMS:  # there is no room for another axis
@@ -136,7 +186,7 @@ def repeat(x: Operand, repeats: Operand, /, axis: SupportsIndex | None = None) -
 def bincount(x: Operand, /, weights: Operand | None = None, minlength: SupportsIndex = 0) -> Tensor:
     """How often each of 0, 1, 2, ... occurs, or its total weight. Waits for the largest value."""
     values, *given = read_tensors("bincount", x, *([] if weights is None else [weights]))
-    values = _integers("bincount", "values", values, None)
+    values = read_indices("bincount", "values", values)
     length = read_integer("bincount", "minlength", minlength)
     if values.ndim != 1:
         raise ValueError(f"bincount: needs a vector, not a tensor of shape {values.shape}")
@@ -156,4 +206,16 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: SupportsI
     return counts
 
 
-add_methods(nonzero=nonzero, repeat=repeat, take=take)
+def _put(self: Tensor, indices: Operand, values: Operand, mode: Mode = "raise") -> None:
+    """As the function `put`."""
+    put(self, indices, values, mode)
+
+
+def _compress(
+    self: Tensor, condition: Operand, axis: SupportsIndex | None = None, out: Tensor | None = None
+) -> Tensor:
+    """As the function `compress`."""
+    return compress(condition, self, axis, out)
+
+
+add_methods(compress=_compress, nonzero=nonzero, put=_put, repeat=repeat, take=take)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Literal, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from tinycuda._common.arguments import (
     read_tensor,
     read_tensors,
 )
-from tinycuda._common.typing import Axes, Operand, Shape
+from tinycuda._common.composing import Casting, cast, check_cast, check_out, deliver
+from tinycuda._common.typing import Axes, DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Tensor
 
 __all__ = [
@@ -28,6 +29,8 @@ __all__ = [
     "meshgrid",
     "ndim",
     "roll",
+    "rollaxis",
+    "rot90",
     "shape",
     "size",
     "stack",
@@ -43,19 +46,39 @@ _AXES_TILED_AT_ONCE = 7
 _AXES_ROLLED_AT_ONCE = 4
 
 
-def shape(x: Operand, /) -> tuple[int, ...]:
+def read_whole(name: str, what: str, value: Any) -> int:
+    """Where NumPy takes a float such as `len(x) / 2`. It must be a whole number."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return read_integer(name, what, value)
+
+
+def _is_in_c_order(x: Tensor) -> bool:
+    return all(
+        length <= 1 or step == x.itemsize * math.prod(x.shape[axis + 1 :])
+        for axis, (length, step) in enumerate(zip(x.shape, x.strides, strict=True))
+    )
+
+
+def order_for(*sources: Tensor) -> Literal["C", "F"]:
+    """A result is in Fortran order if all of its sources are, unless they are in C order too."""
+    is_fortran = all(x.ndim < 2 or _is_in_c_order(_core.transpose(x)) for x in sources)
+    return "F" if is_fortran and not all(x.ndim < 2 or _is_in_c_order(x) for x in sources) else "C"
+
+
+def shape(a: Operand) -> tuple[int, ...]:
     """The length of each axis."""
-    return read_tensor("shape", x).shape
+    return read_tensor("shape", a).shape
 
 
-def ndim(x: Operand, /) -> int:
+def ndim(a: Operand) -> int:
     """The number of axes."""
-    return read_tensor("ndim", x).ndim
+    return read_tensor("ndim", a).ndim
 
 
-def size(x: Operand, /, axis: Axes | None = None) -> int:
+def size(a: Operand, axis: Axes | None = None) -> int:
     """The number of elements, in all or along the given axes."""
-    x = read_tensor("size", x)
+    x = read_tensor("size", a)
     if axis is None:
         return x.size
     return math.prod(x.shape[each] for each in read_axes("size", axis, x.ndim))
@@ -75,7 +98,7 @@ def common_shape(name: str, what: str, *shapes: tuple[int, ...]) -> tuple[int, .
         raise ValueError(f"{name}: {what} of shapes {shown} do not broadcast") from None
 
 
-def broadcast_arrays(*arrays: Operand) -> tuple[Tensor, ...]:
+def broadcast_arrays(*arrays: Operand, subok: bool = False) -> tuple[Tensor, ...]:
     """Views of the tensors in their common shape. Those that had to grow are read-only."""
     if not arrays:
         return ()
@@ -86,8 +109,38 @@ def broadcast_arrays(*arrays: Operand) -> tuple[Tensor, ...]:
     )
 
 
-def stack(arrays: Sequence[Operand] | Tensor, /, axis: SupportsIndex = 0) -> Tensor:
-    """Join tensors of one shape along a new axis."""
+def join(
+    name: str, parts: list[Tensor], axis: int, dtype: DTypeLike | None, casting: Casting
+) -> Tensor:
+    """`concat` for another function, with NumPy's `dtype` and `casting`."""
+    dtypes = {x.dtype for x in parts}
+    target = _core.result_type(*(dtypes if dtype is None else [dtype]))
+    for source in dtypes:
+        check_cast(name, source, target, casting)
+    model = parts[0].shape
+    for x in parts:
+        if x.ndim != len(model) or x.shape != (*model[:axis], x.shape[axis], *model[axis + 1 :]):
+            raise ValueError(
+                f"{name}: shapes must match except along axis {axis}, unlike {model} and {x.shape}"
+            )
+    return _core.concat(parts if dtype is None else [cast(x, target) for x in parts], axis)
+
+
+def stack(
+    arrays: Sequence[Operand] | Tensor,
+    axis: SupportsIndex = 0,
+    out: Tensor | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
+) -> Tensor:
+    """Join tensors of one shape along a new axis.
+
+    The result has `dtype` or that of `out`, to which `casting` must allow each tensor's cast.
+    """
+    check_out("stack", out)
+    if out is not None and dtype is not None:
+        raise TypeError("stack: give either out or dtype, not both")
     tensors = _core._tensors("stack", arrays)
     first = tensors[0].shape
     for x in tensors:
@@ -96,7 +149,11 @@ def stack(arrays: Sequence[Operand] | Tensor, /, axis: SupportsIndex = 0) -> Ten
     place = read_axis("stack", axis, len(first) + 1)
     if not first:
         tensors = read_tensors("stack", *tensors)
-    return _core.concat([_core.expand_dims(x, place) for x in tensors], place)
+    parts = [_core.expand_dims(x, place) for x in tensors]
+    if out is None and dtype is None and casting == "same_kind":
+        return _core.concat(parts, place)
+    joined = join("stack", parts, place, dtype if out is None else out.dtype, casting)
+    return deliver("stack", joined, out)
 
 
 def unstack(x: Operand, /, *, axis: SupportsIndex = 0) -> tuple[Tensor, ...]:
@@ -107,16 +164,36 @@ def unstack(x: Operand, /, *, axis: SupportsIndex = 0) -> tuple[Tensor, ...]:
     return tuple(parts)
 
 
-def flipud(x: Operand, /) -> Tensor:
+def flipud(m: Operand) -> Tensor:
     """A view in reverse order along the first axis."""
-    x = read_tensor("flipud", x)
+    x = read_tensor("flipud", m)
     return _core.flip(x, read_axis("flipud", 0, x.ndim))
 
 
-def fliplr(x: Operand, /) -> Tensor:
+def fliplr(m: Operand) -> Tensor:
     """A view in reverse order along the second axis."""
-    x = read_tensor("fliplr", x)
+    x = read_tensor("fliplr", m)
     return _core.flip(x, read_axis("fliplr", 1, x.ndim))
+
+
+def rot90(m: Operand, k: SupportsIndex = 1, axes: Axes = (0, 1)) -> Tensor:
+    """A view turned by `k` right angles, from the first of two axes towards the second."""
+    x = read_tensor("rot90", m)
+    plane = read_axes("rot90", axes, x.ndim)
+    if len(plane) != 2 or plane[0] == plane[1]:
+        raise ValueError(f"rot90: needs two different axes, not {axes}")
+    turns = read_whole("rot90", "number of turns", k) % 4
+    flipped = _core.flip(x, [[], plane[1:], plane, plane[:1]][turns])
+    return _core.swapaxes(flipped, *plane) if turns % 2 else flipped
+
+
+def rollaxis(a: Operand, axis: SupportsIndex, start: SupportsIndex = 0) -> Tensor:
+    """A view with `axis` moved to just before the axis that was at `start`."""
+    x = read_tensor("rollaxis", a)
+    source, place = read_axis("rollaxis", axis, x.ndim), read_integer("rollaxis", "start", start)
+    if place != x.ndim:
+        place = read_axis("rollaxis", place, x.ndim)
+    return _core.moveaxis(x, source, place - (source < place))
 
 
 def _rolled_pieces(length: int, shift: int) -> list[tuple[slice, slice]]:
@@ -127,11 +204,13 @@ def _rolled_pieces(length: int, shift: int) -> list[tuple[slice, slice]]:
     return [(slice(shift, None), slice(-shift)), (slice(shift), slice(-shift, None))]
 
 
-def roll(x: Operand, /, shift: Shape, axis: Axes | None = None) -> Tensor:
+def roll(a: Operand, shift: Shape, axis: Axes | None = None) -> Tensor:
     """Shift the elements along the axes, or else in C order. Those that fall off come round."""
-    x = read_tensor("roll", x)
+    x = read_tensor("roll", a)
     if axis is None:
         return roll(x.reshape(-1), shift, 0).reshape(x.shape)
+    if isinstance(shift, float):
+        shift = read_whole("roll", "shift", shift)
     shifts, axes = read_integers("roll", "shift", shift), read_axes("roll", axis, x.ndim)
     if len(shifts) == 1:
         shifts *= len(axes)
@@ -153,9 +232,9 @@ def roll(x: Operand, /, shift: Shape, axis: Axes | None = None) -> Tensor:
     return x
 
 
-def tile(x: Operand, /, reps: Shape) -> Tensor:
-    """Copies of x side by side, `reps` of them along each of the last axes."""
-    x = read_tensor("tile", x)
+def tile(A: Operand, reps: Shape) -> Tensor:
+    """Copies of A side by side, `reps` of them along each of the last axes."""
+    x = read_tensor("tile", A)
     counts = read_integers("tile", "repetitions", reps)
     if any(count < 0 for count in counts):
         raise ValueError(f"tile: the repetitions must not be negative, but are {reps}")
@@ -195,22 +274,29 @@ def meshgrid(
     return tuple(x.copy() for x in grids) if copy else grids
 
 
+def triangle_mask(
+    rows: int, columns: int, k: int, device: DeviceLike | None, *, lower: bool
+) -> Tensor:
+    """True on the diagonal `k`, and below it or above it."""
+    diagonal = _core._iota(rows, device)[:, None]
+    column = _core._iota(columns, device) - max(-rows, min(k, columns))
+    return column <= diagonal if lower else column >= diagonal
+
+
 def _triangle(name: str, x: Operand, k: SupportsIndex, *, lower: bool) -> Tensor:
     x = read_tensor(name, x)
     if x.ndim == 0:
         raise ValueError(f"{name}: needs at least one axis, but the tensor is 0-d")
     rows, columns = x.shape[-2:] if x.ndim > 1 else x.shape * 2
-    offset = max(-rows, min(read_integer(name, "diagonal", k), columns))
-    diagonal = _core._iota(rows, x.device)[:, None]
-    column = _core._iota(columns, x.device) - offset
-    return _core.where(column <= diagonal if lower else column >= diagonal, x, x.dtype.type(0))
+    mask = triangle_mask(rows, columns, read_whole(name, "diagonal", k), x.device, lower=lower)
+    return _core.where(mask, x, x.dtype.type(0))
 
 
-def tril(x: Operand, /, k: SupportsIndex = 0) -> Tensor:
+def tril(m: Operand, k: SupportsIndex = 0) -> Tensor:
     """A copy with zeros above the diagonal that lies `k` places above the main one."""
-    return _triangle("tril", x, k, lower=True)
+    return _triangle("tril", m, k, lower=True)
 
 
-def triu(x: Operand, /, k: SupportsIndex = 0) -> Tensor:
+def triu(m: Operand, k: SupportsIndex = 0) -> Tensor:
     """A copy with zeros below the diagonal that lies `k` places above the main one."""
-    return _triangle("triu", x, k, lower=False)
+    return _triangle("triu", m, k, lower=False)

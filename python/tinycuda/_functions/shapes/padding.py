@@ -12,6 +12,7 @@ from tinycuda._common.arguments import read_axis, read_tensor
 from tinycuda._common.composing import cast, setting
 from tinycuda._common.typing import Operand
 from tinycuda._core import Tensor
+from tinycuda._functions.shapes.manipulation import order_for
 from tinycuda._functions.statistics.quantiles import median
 from tinycuda._gradients.tracing import is_traced
 
@@ -111,8 +112,6 @@ def _repeat_outwards(mode: str, line: Tensor, widths: list[int], odd: bool) -> N
 
 def _read_options(mode: Any, keywords: dict[str, Any], x: Tensor) -> list[list[Any]]:
     """The mode's option for each side of each axis."""
-    if callable(mode):
-        raise NotImplementedError("pad: a function as the mode is not supported; name a mode")
     if mode not in _OPTIONS:
         raise ValueError(f"pad: mode must be one of {', '.join(_OPTIONS)}, not {mode!r}")
     keyword, default = _OPTIONS[mode]
@@ -129,22 +128,31 @@ def _read_options(mode: Any, keywords: dict[str, Any], x: Tensor) -> list[list[A
 
 
 def pad(
-    array: Operand, pad_width: Operand | dict[int, Any], mode: str = "constant", **kwargs: Any
+    array: Operand,
+    pad_width: Operand | dict[int, Any],
+    mode: str | Callable[..., object] = "constant",
+    **kwargs: Any,
 ) -> Tensor:
     """A copy with borders. `pad_width` is a width, a (before, after) pair, or a pair for each axis.
 
     The modes are "constant" (with `constant_values`), "edge", "wrap", "empty", "linear_ramp" (with
     `end_values`), "reflect" and "symmetric" (with `reflect_type`), and "maximum", "minimum", "mean"
     and "median" (with `stat_length`).
+
+    A function as the mode is called as `mode(vector, (before, after), axis, kwargs)` to fill in the
+    ends of each line. That waits: the lines are NumPy arrays, downloaded once and uploaded once.
     """
     x = read_tensor("pad", array)
     widths = _lengths("pad_width", pad_width, x.ndim)
+    if callable(mode):
+        padded = np.pad(x.numpy(), widths or 0, mode, **kwargs)  # type: ignore[call-overload]
+        return _core.asarray(padded, device=x.device)
     options = _read_options(mode, kwargs, x)
     shape = [extent + sum(pair) for extent, pair in zip(x.shape, widths, strict=True)]
     centre = [
         slice(pair[0], pair[0] + extent) for extent, pair in zip(x.shape, widths, strict=True)
     ]
-    result = _core.empty(shape, x.dtype, device=x.device)
+    result = _core.empty(shape, x.dtype, order_for(x), device=x.device)
     result[tuple(centre)] = x
 
     for axis, extent in enumerate(x.shape):

@@ -6,18 +6,17 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, SupportsIndex, overload
 
-from tinycuda import _core
 from tinycuda._common.arguments import (
     check_count,
     read_axis,
-    read_integer,
     read_integers,
     read_tensor,
     read_tensors,
 )
-from tinycuda._common.composing import Casting, cast, check_cast
+from tinycuda._common.composing import Casting
 from tinycuda._common.typing import DTypeLike, Operand
 from tinycuda._core import Tensor
+from tinycuda._functions.shapes.manipulation import join, read_whole
 
 __all__ = [
     "array_split",
@@ -25,8 +24,13 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "column_stack",
+    "dsplit",
+    "dstack",
+    "hsplit",
     "hstack",
+    "row_stack",
     "split",
+    "vsplit",
     "vstack",
 ]
 
@@ -87,20 +91,6 @@ def _read_parts(name: str, arrays: Any, widen: Callable[[Tensor], Tensor]) -> li
     return [widen(x) for x in read_tensors(name, *arrays)]
 
 
-def _join(
-    name: str, parts: list[Tensor], axis: int, dtype: DTypeLike | None, casting: Casting
-) -> Tensor:
-    target = _core.result_type(*({x.dtype for x in parts} if dtype is None else [dtype]))
-    model = parts[0].shape
-    for x in parts:
-        check_cast(name, x.dtype, target, casting)
-        if x.ndim != len(model) or x.shape != (*model[:axis], x.shape[axis], *model[axis + 1 :]):
-            raise ValueError(
-                f"{name}: shapes must match except along axis {axis}, unlike {model} and {x.shape}"
-            )
-    return _core.concat(parts if dtype is None else [cast(x, target) for x in parts], axis)
-
-
 def vstack(
     tup: Sequence[Operand] | Tensor,
     *,
@@ -108,7 +98,10 @@ def vstack(
     casting: Casting = "same_kind",
 ) -> Tensor:
     """Join tensors along their first axis, with vectors as rows."""
-    return _join("vstack", _read_parts("vstack", tup, _as_rows), 0, dtype, casting)
+    return join("vstack", _read_parts("vstack", tup, _as_rows), 0, dtype, casting)
+
+
+row_stack = vstack
 
 
 def hstack(
@@ -119,12 +112,17 @@ def hstack(
 ) -> Tensor:
     """Join tensors along their second axis, or vectors end to end."""
     parts = _read_parts("hstack", tup, _as_vector)
-    return _join("hstack", parts, 0 if parts[0].ndim == 1 else 1, dtype, casting)
+    return join("hstack", parts, 0 if parts[0].ndim == 1 else 1, dtype, casting)
+
+
+def dstack(tup: Sequence[Operand] | Tensor) -> Tensor:
+    """Join tensors along their third axis, after `atleast_3d`."""
+    return join("dstack", _read_parts("dstack", tup, _as_volume), 2, None, "safe")
 
 
 def column_stack(tup: Sequence[Operand] | Tensor) -> Tensor:
     """Join tensors along their second axis, with vectors as columns."""
-    return _join("column_stack", _read_parts("column_stack", tup, _as_columns), 1, None, "safe")
+    return join("column_stack", _read_parts("column_stack", tup, _as_columns), 1, None, "safe")
 
 
 def _split(name: str, ary: Operand, cuts: Any, axis: SupportsIndex, evenly: bool) -> list[Tensor]:
@@ -136,9 +134,7 @@ def _split(name: str, ary: Operand, cuts: Any, axis: SupportsIndex, evenly: bool
     if isinstance(cuts, Sequence) or getattr(cuts, "ndim", 0) > 0:
         bounds = [0, *read_integers(name, "index", cuts), length]
     else:
-        # `len(x) / size` is a common way to count sections.
-        is_whole = isinstance(cuts, float) and cuts.is_integer()
-        count = int(cuts) if is_whole else read_integer(name, "number of sections", cuts)
+        count = read_whole(name, "number of sections", cuts)
         if count <= 0:
             raise ValueError(f"{name}: the number of sections must be positive, not {count}")
         size, longer = divmod(length, count)
@@ -163,3 +159,26 @@ def array_split(
 ) -> list[Tensor]:
     """As `split`, but the first sections may be one element longer than the last."""
     return _split("array_split", ary, indices_or_sections, axis, evenly=False)
+
+
+def _read_for_split(name: str, ary: Operand, least: int) -> Tensor:
+    x = read_tensor(name, ary)
+    if x.ndim < least:
+        raise ValueError(f"{name}: needs {least} or more dimensions, but the shape is {x.shape}")
+    return x
+
+
+def vsplit(ary: Operand, indices_or_sections: Operand) -> list[Tensor]:
+    """`split` along the first of two or more axes."""
+    return _split("vsplit", _read_for_split("vsplit", ary, 2), indices_or_sections, 0, evenly=True)
+
+
+def hsplit(ary: Operand, indices_or_sections: Operand) -> list[Tensor]:
+    """`split` along the second axis, or along a vector."""
+    x = _read_for_split("hsplit", ary, 1)
+    return _split("hsplit", x, indices_or_sections, min(x.ndim - 1, 1), evenly=True)
+
+
+def dsplit(ary: Operand, indices_or_sections: Operand) -> list[Tensor]:
+    """`split` along the third axis."""
+    return _split("dsplit", _read_for_split("dsplit", ary, 3), indices_or_sections, 2, evenly=True)

@@ -15,14 +15,24 @@ from tinycuda._common.arguments import read_axis, read_integers, read_tensor, re
 from tinycuda._common.composing import MAX_DIMS, cast, working_dtype
 from tinycuda._common.typing import Axes, Operand, Shape
 from tinycuda._core import Tensor
+from tinycuda._gradients.places import Place
+from tinycuda._gradients.tracing import this_thread
 
 __all__ = ["convolve", "correlate", "sliding_window_view"]
 
+_MODES = ("valid", "same", "full")  # in the order of NumPy's numbers for them
 _FUSED_TAPS = 32  # up to here, shifted slices fuse into a kernel or two
 _FEW_OUTPUTS = 1024  # below this, most of a matrix product would go unused
 _BLOCK_SIDE = 64  # of the square of taps in one matrix product
 _SMALL_RAMP = 512  # up to here, a masked square costs less than dividing it further
 _SCRATCH = 1 << 22  # elements that temporaries may take, if the input has fewer
+
+
+def guarded(view: Tensor, writeable: bool) -> Tensor:
+    """Under `grad`, a view that may overlap itself is read-only, or a write would count twice."""
+    if this_thread.tape is not None and Place.of(view, 0).overlapping_axis() is not None:
+        writeable = False
+    return view if writeable else _core._strided(view, view.shape, view.strides)
 
 
 def sliding_window_view(
@@ -33,10 +43,12 @@ def sliding_window_view(
     subok: bool = False,
     writeable: bool = False,
 ) -> Tensor:
-    """A read-only view of every window of the given shape, whose axes come last."""
+    """A view of every window of the given shape, whose axes come last.
+
+    It is read-only unless `writeable`. The windows overlap, so write to one at a time: what a
+    single write through several leaves in a shared element is undefined.
+    """
     name = "sliding_window_view"
-    if writeable:
-        raise NotImplementedError(f"{name}: windows overlap, so they cannot be writeable")
     source = read_tensor(name, x)
     window = read_integers(name, "window", window_shape)
     named = range(source.ndim) if axis is None else read_integers(name, "axis", axis)
@@ -51,7 +63,7 @@ def sliding_window_view(
             raise ValueError(f"{name}: window {window} does not fit in shape {source.shape}")
         shape[along] -= length - 1
     strides = (*source.strides, *(source.strides[along] for along in axes))
-    return _core._strided(source, (*shape, *window), strides)
+    return guarded(_core._strided(source, (*shape, *window), strides, writable=True), writeable)
 
 
 def _windows(x: Tensor, length: int) -> Tensor:
@@ -134,9 +146,16 @@ def _convolve(x: Tensor, v: Tensor, mode: str, skip_more: bool = False) -> Tenso
     return result
 
 
-def _read_vectors(name: str, a: Operand, v: Operand, mode: Any) -> list[Tensor]:
-    if mode not in ("full", "same", "valid"):
-        raise ValueError(f"{name}: mode must be 'full', 'same' or 'valid', not {mode!r}")
+def _read_mode(name: str, mode: Any) -> str:
+    if type(mode) is int and 0 <= mode < len(_MODES):
+        return _MODES[mode]
+    if not isinstance(mode, str) or mode not in _MODES:
+        error = ValueError if isinstance(mode, str | int) else TypeError
+        raise error(f"{name}: mode must be 'full', 'same' or 'valid', not {mode!r}")
+    return mode
+
+
+def _read_vectors(name: str, a: Operand, v: Operand) -> list[Tensor]:
     vectors = [x[None] if x.ndim == 0 else x for x in read_tensors(name, a, v)]
     for x in vectors:
         if x.ndim != 1 or x.size == 0:
@@ -150,14 +169,14 @@ def convolve(a: Operand, v: Operand, mode: Literal["full", "same", "valid"] = "f
     "full" has every overlap, "same" as many as the longer vector has elements, and "valid" only
     the complete ones.
     """
-    x, kernel = _read_vectors("convolve", a, v, mode)
-    return _convolve(x, kernel, mode) if len(x) >= len(kernel) else _convolve(kernel, x, mode)
+    extent, (x, kernel) = _read_mode("convolve", mode), _read_vectors("convolve", a, v)
+    return _convolve(x, kernel, extent) if len(x) >= len(kernel) else _convolve(kernel, x, extent)
 
 
 def correlate(a: Operand, v: Operand, mode: Literal["full", "same", "valid"] = "valid") -> Tensor:
     """The cross-correlation sum(a[n + k] * conj(v[n])) of two vectors; `mode` is as in convolve."""
-    x, kernel = _read_vectors("correlate", a, v, mode)
+    extent, (x, kernel) = _read_mode("correlate", mode), _read_vectors("correlate", a, v)
     kernel = (kernel.conj() if kernel.dtype.kind == "c" else kernel)[::-1]
     if len(x) >= len(kernel):
-        return _convolve(x, kernel, mode)
-    return _convolve(kernel, x, mode, skip_more=True)
+        return _convolve(x, kernel, extent)
+    return _convolve(kernel, x, extent, skip_more=True)
