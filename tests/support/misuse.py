@@ -147,6 +147,8 @@ def public_callables(device):
         "Tensor.item": lambda: [ones(1)],
         "tc.put_along_axis": lambda: [matrix(), indices()[None], 1, 0],
         "tc.piecewise": lambda: [matrix(), [matrix() > 1], [tc.exp, 0]],
+        "tc.select": lambda: [[matrix() > 1], [matrix()]],
+        "tc.apply_along_axis": lambda: [tc.sum, 0, matrix()],
         "tc.packbits": lambda: [indices()],
         "tc.unpackbits": lambda: [ones(2, tc.uint8)],
         "tc.nn.batch_norm": lambda: [matrix(), ones(2), ones(2), None, None, True],

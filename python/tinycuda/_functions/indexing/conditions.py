@@ -1,6 +1,7 @@
 """Functions that choose each element by a condition. They are chains of `where`, which fuse."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -112,10 +113,8 @@ def _read_conditions(condlist: Any, x: Tensor) -> list[Tensor]:
     """A list of numbers is one condition, unless x is 0-d."""
     if is_number(condlist) or getattr(condlist, "ndim", 1) == 0:
         return [read_mask("piecewise", condlist, x)]
-    if len(condlist) and x.ndim > 0:
-        first = condlist[0]
-        if is_number(first) or getattr(first, "ndim", 1) == 0:
-            return [read_mask("piecewise", condlist, x)]
+    if x.ndim > 0 and any(is_number(c) or getattr(c, "ndim", 1) == 0 for c in islice(condlist, 1)):
+        return [read_mask("piecewise", condlist, x)]
     return [read_mask("piecewise", mask, x) for mask in _listed("piecewise", "masks", condlist)]
 
 

@@ -85,7 +85,8 @@ class vectorize:
     ) -> None:
         if not isinstance(doc, str | None):
             raise TypeError(f"vectorize: doc must be a string, not {type(doc).__name__}")
-        check_count("vectorize", "excluded arguments", 0 if excluded is None else len(excluded))
+        for what, items in (("otypes", otypes), ("excluded arguments", excluded)):
+            check_count("vectorize", what, 0 if items is None else len(items))
         self.otypes, self.cache, self.signature = otypes, bool(cache), signature
         self.excluded = set(() if excluded is None else excluded)
         self.pyfunc, self._doc = pyfunc, doc

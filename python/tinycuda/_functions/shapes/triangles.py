@@ -41,8 +41,11 @@ def tri(
     device: DeviceLike | None = None,
 ) -> Tensor:
     """An N by M matrix with ones on and below the diagonal `k`, and zeros above it."""
-    if like is not None and device is None:
-        device = read_tensor("tri", like).device
+    if like is not None:
+        if not isinstance(like, Tensor | np.ndarray):
+            raise TypeError(f"tri: like must be a tensor, not {type(like).__name__}")
+        if device is None and isinstance(like, Tensor):
+            device = like.device
     mask = triangle_mask(*_read_sizes("tri", N, M, k), device, lower=True)
     return cast(mask, float if dtype is None else dtype)
 
