@@ -25,7 +25,7 @@ ARRAYS = {
     "u": np.array([[2, 255, 128], [7, 0, 77]], np.uint8),
 }
 NEVER_WAIT = """
-    xp.append(m, 1); xp.append(m, [[1, 2, 3, 4]], 0); xp.append(one, i); xp.append(none, m, 0)
+    xp.append(m, [1]); xp.append(m, [[1, 2, 3, 4]], 0); xp.append(one, i); xp.append(none, m, 0)
     xp.resize(m, (5, 3)); xp.resize(m, 5); xp.resize(m, ()); xp.resize(none, (2, 2))
     xp.resize(one, 3); xp.resize(m, (2, 0))
     xp.delete(m, 1); xp.delete(m, -1, 1); xp.delete(m, [3, 0, -1], 1); xp.delete(m, [], 0)

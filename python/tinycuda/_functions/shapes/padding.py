@@ -110,14 +110,14 @@ def _repeat_outwards(mode: str, line: Tensor, widths: list[int], odd: bool) -> N
         widths = [width - count for width, count in zip(widths, counts, strict=True)]
 
 
-def _read_options(mode: Any, keywords: dict[str, Any], x: Tensor) -> list[list[Any]]:
+def _read_options(mode: Any, keywords: dict[str, Any], x: Tensor, is_used: bool) -> list[list[Any]]:
     """The mode's option for each side of each axis."""
     if mode not in _OPTIONS:
         raise ValueError(f"pad: mode must be one of {', '.join(_OPTIONS)}, not {mode!r}")
     keyword, default = _OPTIONS[mode]
     if unknown := keywords.keys() - {keyword}:
         raise ValueError(f"pad: mode {mode!r} does not take {', '.join(sorted(unknown))}")
-    given = keywords.get(keyword or "", default)
+    given = keywords.get(keyword or "", default) if is_used else default
     if keyword in ("constant_values", "end_values"):
         return _values(keyword, given, x)
     if keyword == "stat_length" and given is not None:
@@ -147,7 +147,7 @@ def pad(
     if callable(mode):
         padded = np.pad(x.numpy(), widths or 0, mode, **kwargs)  # type: ignore[call-overload]
         return _core.asarray(padded, device=x.device)
-    options = _read_options(mode, kwargs, x)
+    options = _read_options(mode, kwargs, x, is_used=x.size > 0 or any(map(any, widths)))
     shape = [extent + sum(pair) for extent, pair in zip(x.shape, widths, strict=True)]
     centre = [
         slice(pair[0], pair[0] + extent) for extent, pair in zip(x.shape, widths, strict=True)
