@@ -43,7 +43,9 @@ def load_generator(version: int, *fields: Any) -> Any:
 
     _check_version("generator", version)
     seeds, position = fields
-    return Generator(np.random.SeedSequence(**seeds), position)
+    generator = Generator(np.random.SeedSequence(**seeds))
+    generator.bit_generator.state |= {"position": position}
+    return generator
 
 
 def reduce_generator(seeds: "np.random.SeedSequence", position: int) -> tuple[Any, ...]:

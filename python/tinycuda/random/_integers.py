@@ -7,25 +7,26 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.composing import cast, require
+from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Tensor
-from tinycuda.random._parameters import Request, together
+from tinycuda.random._parameters import as_asked, read_request, together
 from tinycuda.random._stream import Stream
 
 
-def _read_bound(bound: Any) -> int | Tensor:
+def _read_bound(name: str, bound: Any) -> int | Tensor:
     """NumPy takes 1e6 for an integer. Tensors of floats stay such until their range is checked."""
     if isinstance(bound, Tensor):
         return bound if bound.dtype.kind in "iu" else _core.trunc(cast(bound, np.float64))
     if isinstance(bound, float) and not math.isfinite(bound):
-        raise ValueError(f"integers: the bounds must be finite, but one is {bound}")
+        raise ValueError(f"{name}: the bounds must be finite, but one is {bound}")
     return int(bound)
 
 
-def _require(condition: Any, message: str) -> None:
+def _require(name: str, condition: Any, message: str) -> None:
     if isinstance(condition, Tensor):
-        require(condition, ValueError(f"integers: {message}"))
+        require(condition, ValueError(f"{name}: {message}"))
     elif not condition:
-        raise ValueError(f"integers: {message}")
+        raise ValueError(f"{name}: {message}")
 
 
 def _wrapped(bound: int | Tensor) -> Any:
@@ -37,19 +38,31 @@ def _wrapped(bound: int | Tensor) -> Any:
     return cast(bound, np.uint64)
 
 
-def draw_integers(stream: Stream, request: Request, dtype: np.dtype[Any], endpoint: bool) -> Tensor:
+def draw_integers(
+    name: str,
+    stream: Stream,
+    bounds: tuple[Operand, Operand | None],
+    size: Shape | None,
+    wanted: DTypeLike | None,
+    endpoint: bool,
+    device: DeviceLike | None,
+) -> Tensor:
+    first, second = bounds
+    request = read_request(name, size, device, *((0, first) if second is None else (first, second)))
+    dtype = _core.result_type(np.int64 if wanted is None else wanted)
     if dtype.kind not in "biu":
-        raise TypeError(f"integers: needs an integer dtype or bool, not {dtype}")
+        raise TypeError(f"{name}: needs an integer dtype or bool, not {dtype}")
     least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    low, high = map(_read_bound, together(request))
+    low, high = (_read_bound(name, bound) for bound in together(request))
     if 0 in request.shape:
         return _core.empty(request.shape, dtype, device=request.device)
     beyond = 0 if endpoint else 1
     shown = f", but they are {low} and {high}" if type(low) is type(high) is int else ""
     end = most + 1  # which a float holds exactly
     high_fits = high < end if endpoint else high <= end
-    _require((low >= least) & high_fits, f"the bounds must fit {dtype}{shown}")
+    _require(name, (low >= least) & high_fits, f"the bounds must fit {dtype}{shown}")
     _require(
+        name,
         low <= high if endpoint else low < high,
         f"low must {'not be above' if endpoint else 'be below'} high{shown}",
     )
@@ -62,4 +75,4 @@ def draw_integers(stream: Stream, request: Request, dtype: np.dtype[Any], endpoi
         values += start.to(request.device)
     elif start:
         values += start
-    return values.view(dtype) if dtype.itemsize == 8 else values.astype(dtype)
+    return as_asked(values.view(dtype) if dtype.itemsize == 8 else values.astype(dtype), size)

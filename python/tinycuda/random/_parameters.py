@@ -6,7 +6,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_integers, read_tensors
-from tinycuda._common.composing import check_real, kind
+from tinycuda._common.composing import check_out, check_real, kind
 from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Device, Tensor
 from tinycuda._functions.shapes.manipulation import common_shape
@@ -76,3 +76,31 @@ def together(request: Request) -> list[Any]:
     if not any(isinstance(x, Tensor) and x.is_cuda for x in request.parameters):
         return request.parameters
     return [x.to(request.device) if isinstance(x, Tensor) else x for x in request.parameters]
+
+
+def check_choice(name: str, what: str, value: object, *choices: str) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name}: {what} must be one of {choices}, not {value!r}")
+
+
+def settle_with_out(
+    name: str,
+    out: Tensor | None,
+    size: Shape | None,
+    dtype: DTypeLike | None,
+    device: DeviceLike | None,
+) -> tuple[Shape | None, DTypeLike | None, DeviceLike | None]:
+    """`out` supplies those of the three that are not given."""
+    check_out(name, out)
+    if out is None:
+        return size, dtype, device
+    return (
+        out.shape if size is None else size,
+        out.dtype if dtype is None else dtype,
+        out.device if device is None else device,
+    )
+
+
+def as_asked(values: Tensor, size: Shape | None) -> Tensor:
+    """Without a size a single draw is a scalar, and with the size () a 0-d array."""
+    return _core._as_scalar(values) if size is None else _core.asarray(values, copy=False)

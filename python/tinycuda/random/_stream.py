@@ -15,21 +15,34 @@ class Stream:
 
     def __init__(self, key: int, number: int, position: int = 0) -> None:
         self.key, self.number = key, number
+        self.device = Device("cpu")
+        self._start = position
         self._lock = fork_safe_lock()
-        self._state = _core.tensor([position, 0], np.uint64, device="cpu")
-        # Each keeps its address, which a recorded launch may hold.
-        self._states = {self._state.device: self._state}
+        # Each keeps its address, which a recorded launch may hold. None exists before a draw.
+        self._states: dict[Device, Tensor] = {}
 
     def position(self) -> int:
-        return int(self._state[0])
+        return int(self._states[self.device][0]) if self._states else self._start
+
+    def move_to(self, key: int, number: int, position: int) -> None:
+        _core._refuse_capture("setting a generator's seed or state")
+        with self._lock:
+            self.key, self.number, self._start = key, number, position
+            if self._states:
+                self._write(self._states[self.device], position)
+
+    def _write(self, state: Tensor, position: int) -> None:
+        state[0] = position
 
     def _state_on(self, device: Device) -> Tensor:
-        if self._state.device != device:
-            if device not in self._states:
-                self._states[device] = _core.zeros(2, np.uint64, device=device)
-            self._states[device][0] = self.position()
-            self._state = self._states[device]
-        return self._state
+        if self.device != device or not self._states:
+            position = self.position()
+            state = self._states.get(device)
+            if state is None:
+                state = _core.zeros(2, np.uint64, device=device)
+            self._write(state, position)
+            self._states[device], self.device = state, device
+        return self._states[device]
 
     def draw(
         self,
