@@ -83,18 +83,6 @@ static tc_status iota(tc_device *device, int64_t *data, int64_t count) {
     return TC_OK;
 }
 
-static tc_status fill_random(tc_device *device, const tc_draw *draw) {
-    (void)device;
-    int64_t count = tc_random_block_count(draw);
-    uint64_t start = draw->state->position;
-    draw->state->position += count; // while the host's lock keeps other threads out
-    void *host = tc_cpu_begin(count);
-    for (int64_t i = 0; i < count; i++)
-        tc_random_fill(draw->distribution, draw, start, i);
-    tc_cpu_end(host);
-    return TC_OK;
-}
-
 static tc_status fault_if(tc_device *device, const tc_b8 *condition, tc_fault fault) {
     (void)device;
     return *condition ? tc_fault_raise(fault) : TC_OK;
@@ -118,6 +106,6 @@ const tc_backend tc_cpu_backend = {
     .search = tc_cpu_search,
     .nonzero = tc_cpu_nonzero,
     .iota = iota,
-    .random = fill_random,
+    .random = tc_cpu_random,
     .fault_if = fault_if,
 };

@@ -22,6 +22,7 @@ TC_CHECKED tc_cpu_scatter_indexed(tc_device *device, tc_op op, const tc_indexing
                                   const tc_loop *loop);
 TC_CHECKED tc_cpu_nonzero(tc_device *device, const tc_b8 *mask, int64_t length, int64_t count,
                           int64_t *positions);
+TC_CHECKED tc_cpu_random(tc_device *device, const tc_draw *draw);
 TC_CHECKED tc_cpu_scan(tc_device *device, const tc_scan *scan);
 TC_CHECKED tc_cpu_sort(tc_device *device, const tc_rows *rows, char *sorted, int64_t *positions);
 TC_CHECKED tc_cpu_select(tc_device *device, const tc_rows *rows, int count, int64_t *positions);

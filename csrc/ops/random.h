@@ -1,5 +1,6 @@
 // Random numbers from Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Each 16 bytes of a
-// result are a function of the key, the stream and their position, and of nothing else.
+// result are a function of the key, the stream and their position, and of nothing else. The
+// distributions of ops/rejection.h take a position for each element instead.
 #pragma once
 
 #include "ops/prelude.h"
@@ -12,24 +13,52 @@ typedef enum {
     TC_EXPONENTIAL_F32,
     TC_EXPONENTIAL_F64,
     TC_INTEGERS, // uint64, from 0 to a limit
+    // Those of ops/rejection.h. Parameters are float64, but for counts, which are int64.
+    TC_GAMMA_F32, // shape, scale
+    TC_GAMMA_F64,
+    TC_VON_MISES,      // kappa; float64 in [-pi, pi]
+    TC_POISSON,        // mean; int64, like the rest
+    TC_BINOMIAL,       // trials, probability
+    TC_HYPERGEOMETRIC, // good, bad, sample
+    TC_ZIPF,           // exponent
     TC_DISTRIBUTION_COUNT,
 } tc_distribution;
 
+enum { TC_FIRST_REJECTION = TC_GAMMA_F32, TC_RANDOM_PARAMETERS = 3 };
+
+typedef struct {
+    uint64_t position, stream;
+} tc_counter;
+
 // It lives on the device and advances there, so that a recorded launch draws afresh each time.
 typedef struct {
-    uint64_t position;
+    tc_counter counter;
     uint64_t readers; // between draws, 0
 } tc_random_state;
 
+typedef union {
+    uint64_t u64;
+    int64_t i64;
+    double f64;
+} tc_random_word;
+
 typedef struct {
     tc_distribution distribution;
-    uint64_t key, stream;
+    uint64_t key;
     tc_random_state *state;
-    uint64_t limit;         // the largest integer,
-    const uint64_t *limits; // or one for each result
-    char *results;          // 16-byte aligned
+    struct {
+        tc_random_word value;
+        const tc_random_word *values; // NULL, or one for each result
+    } parameters[TC_RANDOM_PARAMETERS];
+    char *results; // 16-byte aligned
     int64_t nbytes;
+    int64_t positions; // that the draw uses up
 } tc_draw;
+
+TC_FN tc_random_word tc_random_parameter(const tc_draw *draw, int which, int64_t element) {
+    const tc_random_word *values = draw->parameters[which].values;
+    return values ? values[element] : draw->parameters[which].value;
+}
 
 typedef union __attribute__((aligned(16))) {
     uint32_t u32[4];
@@ -79,22 +108,22 @@ TC_FN tc_c64 tc_direction_f32(uint32_t bits) {
 
 // Lemire's method: the high half of a product, unless the low half shows it to be one of the few
 // that would bias it. Those try again in the next streams, at the same position.
-TC_FN uint64_t tc_bounded(const tc_draw *draw, uint64_t position, int lane, uint64_t bits,
-                          uint64_t limit) {
+TC_FN uint64_t tc_bounded(uint64_t key, tc_counter at, int lane, uint64_t bits, uint64_t limit) {
     uint64_t span = limit + 1;
     if (span == 0) return bits;
     if (bits * span < span) {
         uint64_t surplus = (0 - span) % span;
-        for (uint64_t stream = draw->stream + 1; bits * span < surplus; stream++)
-            bits = tc_philox(draw->key, stream, position).u64[lane];
+        for (uint64_t stream = at.stream + 1; bits * span < surplus; stream++)
+            bits = tc_philox(key, stream, at.position).u64[lane];
     }
     return (uint64_t)(((unsigned __int128)bits * span) >> 64);
 }
 
 // Block `index` of a draw that starts at `start`.
 TC_FN tc_random_block tc_random_values(tc_distribution distribution, const tc_draw *draw,
-                                       uint64_t start, int64_t index) {
-    tc_random_block bits = tc_philox(draw->key, draw->stream, start + index), out;
+                                       tc_counter start, int64_t index) {
+    tc_counter at = {start.position + index, start.stream};
+    tc_random_block bits = tc_philox(draw->key, at.stream, at.position), out;
     switch (distribution) {
     case TC_UNIFORM_F32:
         for (int i = 0; i < 4; i++)
@@ -129,18 +158,16 @@ TC_FN tc_random_block tc_random_values(tc_distribution distribution, const tc_dr
         break;
     default:
         for (int i = 0; i < 2; i++) {
-            bool has_own = draw->limits && (2 * index + i) * 8 < draw->nbytes;
-            uint64_t limit = has_own ? draw->limits[2 * index + i] : draw->limit;
-            out.u64[i] = tc_bounded(draw, start + index, i, bits.u64[i], limit);
+            int64_t element = (2 * index + i) * 8 < draw->nbytes ? 2 * index + i : 0;
+            uint64_t limit = tc_random_parameter(draw, 0, element).u64;
+            out.u64[i] = tc_bounded(draw->key, at, i, bits.u64[i], limit);
         }
     }
     return out;
 }
 
-TC_FN int64_t tc_random_block_count(const tc_draw *draw) { return (draw->nbytes + 15) / 16; }
-
 // Computes and stores that block. The last one may be cut short.
-TC_FN void tc_random_fill(tc_distribution distribution, const tc_draw *draw, uint64_t start,
+TC_FN void tc_random_fill(tc_distribution distribution, const tc_draw *draw, tc_counter start,
                           int64_t index) {
     tc_random_block block = tc_random_values(distribution, draw, start, index);
     tc_random_block *target = (tc_random_block *)draw->results + index;

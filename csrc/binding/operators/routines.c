@@ -31,11 +31,6 @@ static bool read_choice(const char *name, PyObject *object, const char *const *c
     return false;
 }
 
-static bool read_word(PyObject *object, uint64_t *out) {
-    *out = PyLong_AsUnsignedLongLong(object);
-    return !PyErr_Occurred();
-}
-
 static PyObject *finish(tc_status status) {
     return status == TC_OK ? Py_NewRef(Py_None) : tcpy_raise(status);
 }
@@ -140,26 +135,48 @@ static PyObject *multiply_scaled(TCPY_PARAMETERS) {
     return finish(tc_multiply_scaled(tensors[0], tensors[1], tensors[3], tensors[4], tensors[2]));
 }
 
+static bool read_word(PyObject *object, tc_random_word *out) {
+    if (PyFloat_Check(object))
+        out->f64 = PyFloat_AsDouble(object);
+    else
+        out->u64 = PyLong_AsUnsignedLongLong(object);
+    return !PyErr_Occurred();
+}
+
 static PyObject *draw_random(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {
-        "_draw", 6, 7, 7, {"family", "key", "stream", "limit", "state", "out", "limits"}};
-    static const char *const families[] = {"uniform", "normal", "exponential", "integers"};
-    static const tc_distribution distributions[][2] = {{TC_UNIFORM_F32, TC_UNIFORM_F64},
-                                                       {TC_NORMAL_F32, TC_NORMAL_F64},
-                                                       {TC_EXPONENTIAL_F32, TC_EXPONENTIAL_F64},
-                                                       {TC_INTEGERS, TC_INTEGERS}};
-    PyObject *values[7] = {0};
-    const tc_tensor *tensors[3];
-    tc_draw draw = {0};
+        "_draw", 4, 7, 7, {"family", "key", "state", "out", "a", "b", "c"}};
+    static const char *const families[TC_DISTRIBUTION_COUNT] = {
+        [TC_UNIFORM_F32] = "uniform",
+        [TC_UNIFORM_F64] = "uniform64",
+        [TC_NORMAL_F32] = "normal",
+        [TC_NORMAL_F64] = "normal64",
+        [TC_EXPONENTIAL_F32] = "exponential",
+        [TC_EXPONENTIAL_F64] = "exponential64",
+        [TC_INTEGERS] = "integers",
+        [TC_GAMMA_F32] = "gamma",
+        [TC_GAMMA_F64] = "gamma64",
+        [TC_VON_MISES] = "vonmises64",
+        [TC_POISSON] = "poisson",
+        [TC_BINOMIAL] = "binomial",
+        [TC_HYPERGEOMETRIC] = "hypergeometric",
+        [TC_ZIPF] = "zipf"};
+    PyObject *values[4 + TC_RANDOM_PARAMETERS] = {0};
+    const tc_tensor *tensors[2], *arrays[TC_RANDOM_PARAMETERS] = {0};
+    tc_random_word key = {0};
     int family = 0;
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
-        !read_choice(signature.name, values[0], families, 4, &family) ||
-        !read_word(values[1], &draw.key) || !read_word(values[2], &draw.stream) ||
-        !read_word(values[3], &draw.limit) ||
-        !read_tensors(signature.name, values + 4, 2, 3, tensors))
+        !read_choice(signature.name, values[0], families, TC_DISTRIBUTION_COUNT, &family) ||
+        !read_word(values[1], &key) || !read_tensors(signature.name, values + 2, 2, 2, tensors))
         return NULL;
-    draw.distribution = distributions[family][tensors[1]->dtype == TC_F64];
-    return finish(tc_draw_random(draw, tensors[0], tensors[2], tensors[1]));
+    tc_draw draw = {.distribution = family, .key = key.u64};
+    for (int i = 0; i < TC_RANDOM_PARAMETERS && values[4 + i]; i++) {
+        if (tcpy_is_tensor(values[4 + i]))
+            arrays[i] = tcpy_tensor_get(values[4 + i]);
+        else if (!read_word(values[4 + i], &draw.parameters[i].value))
+            return NULL;
+    }
+    return finish(tc_draw_random(draw, tensors[0], arrays, tensors[1]));
 }
 
 static PyObject *open_library(TCPY_PARAMETERS) {
@@ -185,7 +202,7 @@ tcpy_callable tcpy_routine_callables[] = {
                   "Run a convolution or attention, or else say why there is no kernel for it."),
     TCPY_FUNCTION("_multiply_scaled", multiply_scaled, "a, b, out, scale_a=None, scale_b=None, /",
                   "a @ b.T for 8-bit dtypes, on tensor cores."),
-    TCPY_FUNCTION("_draw", draw_random, "family, key, stream, limit, state, out, limits=None, /",
+    TCPY_FUNCTION("_draw", draw_random, "family, key, state, out, a=0, b=0, c=0, /",
                   "Fill out with random numbers, and advance the state."),
     TCPY_FUNCTION("_open_library", open_library, "name, /",
                   "Look up every function that is used of one of NVIDIA's libraries."),

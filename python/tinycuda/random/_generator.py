@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from typing import Any, SupportsIndex
 
-from tinycuda import _pickling
+from tinycuda import _core, _pickling
+from tinycuda._common.arguments import read_axis
+from tinycuda._common.composing import check_out, deliver
 from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Tensor
+from tinycuda._functions.indexing.index_arrays import take_along_axis
 from tinycuda.random._distributions import Distributions
 from tinycuda.random._integers import draw_integers
 from tinycuda.random._legacy import RandomState
+from tinycuda.random._multivariate import draw_colors
+from tinycuda.random._parameters import check_choice, read_device
+from tinycuda.random._sampling import shuffled
 from tinycuda.random._seeds import ALGORITHM, Bits, Seed, read_seed
 
 
@@ -57,6 +63,38 @@ class Generator(Distributions):
         """Integers from low up to high, which `endpoint` includes; or from 0 up to a lone bound."""
         bounds = low, high
         return draw_integers("integers", self._stream, bounds, size, dtype, bool(endpoint), device)
+
+    def multivariate_hypergeometric(
+        self,
+        colors: Operand,
+        nsample: Operand,
+        size: Shape | None = None,
+        method: str = "marginals",
+        *,
+        device: DeviceLike | None = None,
+    ) -> Tensor:
+        """The items of each color among `nsample` that are drawn without replacement.
+
+        `colors` counts the items. The methods "marginals" and "count" are one and the same here.
+        """
+        check_choice("multivariate_hypergeometric", "method", method, "marginals", "count")
+        return draw_colors(self._stream, colors, nsample, size, device)
+
+    def permuted(
+        self, x: Operand, *, axis: SupportsIndex | None = None, out: Tensor | None = None
+    ) -> Tensor:
+        """x with each line along an axis in a random order of its own, or else all its elements."""
+        check_out("permuted", out)
+        place = read_device("permuted", None if out is None else out.device, x)
+        values = _core.asarray(x, device=place)
+        lines = values.ravel() if axis is None else values
+        along = read_axis("permuted", 0 if axis is None else axis, lines.ndim)
+        if lines.size:
+            lines = take_along_axis(lines, shuffled(self._stream, lines.shape, place, along), along)
+        else:
+            lines = lines.copy()
+        result = lines.reshape(values.shape)
+        return result if out is None else deliver("permuted", result, out, "safe")
 
     def spawn(self, n_children: SupportsIndex) -> list[Generator]:
         """Generators that are independent of this one, of each other, and of earlier children."""

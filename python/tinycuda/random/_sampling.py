@@ -9,7 +9,7 @@ import numpy as np
 from tinycuda import _core
 from tinycuda._common.arguments import read_axis, read_integer
 from tinycuda._common.composing import cast, require
-from tinycuda._common.typing import DTypeLike
+from tinycuda._common.typing import DTypeLike, Shape
 from tinycuda._core import Device, Tensor
 from tinycuda._functions.indexing.index_arrays import take
 from tinycuda._functions.math.scans import cumulative_sum
@@ -43,13 +43,13 @@ class Population:
         return picks if dtype is None else cast(picks, dtype)
 
 
-def _below(stream: Stream, bound: int, count: int, device: Device) -> Tensor:
+def _below(stream: Stream, bound: int, count: Shape, device: Device) -> Tensor:
     return stream.draw("integers", count, np.uint64, device, bound - 1).view(np.int64)
 
 
-def shuffled(stream: Stream, population: int, device: Device) -> Tensor:
+def shuffled(stream: Stream, shape: Shape, device: Device, axis: int = 0) -> Tensor:
     """The order of random keys. With 64 bits, ties are too rare to bias it."""
-    return argsort(_below(stream, 2**64, population, device))
+    return argsort(_below(stream, 2**64, shape, device), axis=axis)
 
 
 def _distinct(stream: Stream, population: int, count: int, device: Device) -> Tensor:

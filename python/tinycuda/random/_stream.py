@@ -9,6 +9,8 @@ from tinycuda._common.locks import fork_safe_lock
 from tinycuda._common.typing import DeviceLike, Shape
 from tinycuda._core import Device, Tensor
 
+_FLOAT64 = np.dtype(np.float64)
+
 
 class Stream:
     """The position lives on the device that drew last, and moves when another one draws."""
@@ -32,14 +34,14 @@ class Stream:
                 self._write(self._states[self.device], position)
 
     def _write(self, state: Tensor, position: int) -> None:
-        state[0] = position
+        state[0], state[1] = position, self.number
 
     def _state_on(self, device: Device) -> Tensor:
         if self.device != device or not self._states:
             position = self.position()
             state = self._states.get(device)
             if state is None:
-                state = _core.zeros(2, np.uint64, device=device)
+                state = _core.zeros(3, np.uint64, device=device)
             self._write(state, position)
             self._states[device], self.device = state, device
         return self._states[device]
@@ -50,14 +52,17 @@ class Stream:
         shape: Shape,
         dtype: Any,
         device: DeviceLike | None,
-        limit: int | Tensor = 0,
+        *parameters: float | Tensor,
     ) -> Tensor:
-        """float32 or float64 numbers, or uint64 "integers" up to a limit that broadcasts."""
+        """csrc/ops/random.h has each family's dtypes and parameters. Tensors broadcast."""
         out = _core.empty(shape, dtype, device=device)
-        limits = None
-        if isinstance(limit, Tensor):
-            limit, limits = 0, _core.broadcast_to(limit, out.shape).copy()
+        words = [
+            _core.ascontiguousarray(_core.broadcast_to(x, out.shape))
+            if isinstance(x, Tensor)
+            else x
+            for x in parameters
+        ]
+        kernel = family + "64" if out.dtype == _FLOAT64 else family
         with self._lock:
-            state = self._state_on(out.device)
-            _core._draw(family, self.key, self.number, limit, state, out, limits)
+            _core._draw(kernel, self.key, self._state_on(out.device), out, *words)
         return out
