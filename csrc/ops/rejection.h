@@ -9,6 +9,16 @@
 #include "ops/random.h"
 #include "ops/rejection_counts.h"
 
+// Box and Muller's first number, from 96 of the bits. Half a circle will do for one, and there the
+// sine's Taylor series is finer than the 32 bits of the angle, at half the cost of the library's.
+TC_FN double tc_one_normal(tc_random_block bits) {
+    double x = ((int32_t)bits.u32[2] + 0.5) * (3.141592653589793 * 0x1p-32), y = x * x;
+    double high =
+        1.0 / 362880 - y * (1.0 / 39916800 - y * (1.0 / 6227020800 - y * (1.0 / 1307674368000)));
+    double sine = x - x * y * (1.0 / 6 - y * (1.0 / 120 - y * (1.0 / 5040 - y * high)));
+    return sqrt(2 * tc_decay_f64(bits.u64[0])) * sine;
+}
+
 // Marsaglia and Tsang (2000): d (1 + c x)^3 for a normal x. Below a shape of 1, it draws for the
 // shape plus 1, and multiplies by a uniform number to the power 1 / shape.
 typedef struct {
@@ -17,7 +27,7 @@ typedef struct {
 
 TC_FN tc_gamma_sampler tc_gamma_prepare(double shape, double scale) {
     double d = shape + (shape < 1 ? 2.0 / 3 : -1.0 / 3), c = 1 / (3 * sqrt(d));
-    tc_gamma_sampler sampler = {d, c, scale, c * c / 12, shape < 1 ? 1 / fabs(shape) : 0};
+    tc_gamma_sampler sampler = {d, c, scale, c * c * (1.0 / 12), shape < 1 ? 1 / fabs(shape) : 0};
     return sampler;
 }
 
@@ -26,8 +36,7 @@ TC_FN tc_gamma_sampler tc_gamma_prepare(double shape, double scale) {
 // q (1 + 0.2 t) / (1 + t), for q = 3 d t^4 / 4. Those two squeezes leave so little undecided that a
 // warp seldom takes the logarithms, and a huge d never meets their cancellation.
 TC_FN bool tc_gamma_try(const tc_gamma_sampler *sampler, tc_random_block bits, double *out) {
-    double x = sqrt(2 * tc_decay_f64(bits.u64[0])) * tc_turn_f64((bits.u32[2] + 0.5) * 0x1p-32).re;
-    double u = (bits.u32[3] + 0.5) * 0x1p-32;
+    double x = tc_one_normal(bits), u = (bits.u32[3] + 0.5) * 0x1p-32;
     double t = sampler->c * x, root = 1 + t, q = sampler->squeeze * (x * x) * (x * x);
     *out = sampler->d * (root * root * root);
     if (root <= 0 || u * q > (1 - u) * (1 + 0.8 * t)) return false;

@@ -48,6 +48,18 @@ TC_FN bool tc_is_below_mass(double height, tc_mass mass) {
     return log(height * height * mass.square) <= -2 * mass.exponent;
 }
 
+// The same test for one Poisson probability, in float32: 1 if the height is clearly below it, -1 if
+// clearly above, and 0 if it is too close to tell, as about one in a thousand is, or if k is 0.
+TC_FN int tc_compare_roughly(float height, float k, float mean, float distance) {
+    float t = distance / mean, r = 1 / k;
+    float series = distance * t * (0.5f - t * (1.f / 6 - t * (1.f / 12 - t * (1.f / 20))));
+    float deviance = fabsf(t) < 0.1f ? series : k * logf(1 + t) - distance;
+    float level = 0.5f * logf(height * (6.2831853f * k) * height);
+    float excess = level + deviance + r * (1.f / 12 - r * r * (1.f / 360));
+    float margin = 2e-4f * (1 + deviance + fabsf(level));
+    return (excess < -margin) - (excess > margin);
+}
+
 // A product that starts from this is relative to `mass`.
 TC_FN tc_mass tc_inverse_mass(tc_mass mass) {
     tc_mass inverse = {-mass.exponent, 1 / mass.square};
@@ -144,8 +156,13 @@ TC_FN bool tc_binomial_transform(const tc_binomial_sampler *s, bool is_poisson, 
     if (whole_step < -s->whole || whole_step > s->trials - s->whole) return false;
     *out = s->whole + whole_step;
     if (edge >= 0.07 && v <= s->squeeze) return true;
-    double height = v * s->alpha / (s->a * r * r + s->b);
-    return tc_is_below_mass(height, tc_binomial_mass(s, is_poisson, whole_step));
+    double above = v * s->alpha, below = s->a * r * r + s->b;
+    if (is_poisson) {
+        int verdict = tc_compare_roughly((float)above / (float)below, (float)*out, (float)s->mean,
+                                         (float)(step - s->fraction));
+        if (verdict) return verdict > 0;
+    }
+    return tc_is_below_mass(above / below, tc_binomial_mass(s, is_poisson, whole_step));
 }
 
 TC_FN bool tc_binomial_try(const tc_binomial_sampler *s, bool is_poisson, tc_random_block bits,

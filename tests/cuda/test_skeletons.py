@@ -154,6 +154,22 @@ def test_random_numbers(device):
         np.testing.assert_allclose(found.numpy(), expected.numpy(), rtol=1e-4, atol=1e-4)
 
 
+def test_rejection_samplers(device):
+    def draw(device):
+        rng, ramp = tc.random.default_rng(0), tc.arange(1031, device=device)
+        yield rng.standard_gamma(0.5, 1, tc.float32, device=device)
+        yield rng.gamma(ramp / 100)
+        yield rng.vonmises(0, 2, 1031, device=device)
+        yield rng.poisson(ramp / 7)
+        yield rng.binomial(ramp, 0.75)
+        yield rng.hypergeometric(ramp, 1031 - ramp, ramp)
+        yield rng.zipf(3, 1031, device=device)
+        yield rng.poisson(11, 2**20 + 300, device=device)  # some threads have two
+
+    for found, expected in zip(draw(device), draw("cpu"), strict=True):
+        np.testing.assert_allclose(found.numpy(), expected.numpy(), rtol=1e-6)
+
+
 def test_iota_and_the_check_of_exponents(device):
     x = tc.arange(1031, device=device)
     check(x, np.arange(1031))

@@ -10,6 +10,7 @@ import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_integer
+from tinycuda._common.composing import cast
 from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Tensor
 from tinycuda.random._distributions import Distributions
@@ -105,7 +106,9 @@ class RandomState(Distributions):
     ) -> Tensor:
         """Uniform numbers between bounds in either order. The greater one is never drawn."""
         request = read_request("uniform", size, device, low, high)
-        a, b = together(request)
+        a, b = (
+            cast(x, np.float64) if isinstance(x, Tensor) else float(x) for x in together(request)
+        )
         if isinstance(a, Tensor) or isinstance(b, Tensor):
             a, b = _core.minimum(a, b), _core.maximum(a, b)
         elif a > b:

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -185,7 +184,7 @@ class Multivariate:
         return cast(values, found).reshape(*shape, length)
 
 
-def _check_root(root: Tensor, cov: Tensor, tolerance: float, action: Any) -> None:
+def _check_root(root: Tensor, cov: Tensor, tolerance: float, action: str) -> None:
     if not (abs(root @ root.T - cov) <= tolerance * (1 + abs(cov))).all():
         message = "multivariate_normal: cov is not symmetric and positive semidefinite"
         if action == "raise":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -92,4 +93,4 @@ class Bits:
     def __reduce__(self) -> tuple[Any, ...]:
         from tinycuda.random._generator import Generator
 
-        return getattr, (Generator(self), "bit_generator")
+        return getattr, (copy.copy(Generator(self)), "bit_generator")
