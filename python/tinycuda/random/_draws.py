@@ -39,10 +39,10 @@ def refuse(is_wrong: Any, message: str) -> None:
 
 
 def read_count(name: str, what: str, value: Any) -> Any:
-    """Floats count if they are whole, as 1e6 is."""
+    """As in NumPy, a float is truncated. An array of floats, which it refuses, must be whole."""
     message = f"{name}: {what} must be an integer below 2**63"
     if not isinstance(value, Tensor):
-        refuse(not abs(value) < 2**63 or value != int(value), f"{message}, but is {value}")
+        refuse(not abs(value) < 2**63, f"{message}, but is {value}")
         return int(value)
     if value.dtype.kind not in "biu":
         value = cast(value, np.float64)

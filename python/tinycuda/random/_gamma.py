@@ -35,7 +35,7 @@ def _scaled(draw: Draw, shape: Any, scale: Any) -> Tensor:
     return draw.stream.draw("gamma", draw.shape, dtype, draw.device, shape, scale)
 
 
-def _noncentral_shape(draw: Draw, df: Any, nonc: Any) -> Tensor:
+def _noncentral_shape(draw: Draw, df: float | Tensor, nonc: float | Tensor) -> Tensor:
     """A noncentral chi-square number is a central one with 2 more degrees for each Poisson event.
 
     Beyond int64 those are as good as normal, so their spread is that of a smaller mean, stretched.
@@ -48,7 +48,7 @@ def _noncentral_shape(draw: Draw, df: Any, nonc: Any) -> Tensor:
     return df / 2 + _core.where(mean <= most, events, stretched)
 
 
-def _variance_ratio(draw: Draw, shape: Any, dfnum: Any, dfden: Any) -> Tensor:
+def _variance_ratio(draw: Draw, shape: Any, dfnum: float | Tensor, dfden: float | Tensor) -> Tensor:
     return _core.exp(draw.log_gamma(shape) - draw.log_gamma(dfden / 2)) * (dfden / dfnum)
 
 

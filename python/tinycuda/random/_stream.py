@@ -1,5 +1,6 @@
 """One sequence of Philox's bits, and the place in it."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ class Stream:
     def __init__(self, key: int, number: int, position: int = 0) -> None:
         self.key, self.number = key, number
         self.device = Device("cpu")
-        self._start = position
+        self._start, self._process = position, os.getpid()
         self._lock = fork_safe_lock()
         # Each keeps its address, which a recorded launch may hold. None exists before a draw.
         self._states: dict[Device, Tensor] = {}
@@ -30,21 +31,17 @@ class Stream:
         _core._refuse_capture("setting a generator's seed or state")
         with self._lock:
             self.key, self.number, self._start = key, number, position
-            if self._states:
-                self._write(self._states[self.device], position)
+            if self._states:  # a forked child cannot reach its parent's GPU
+                self._place(
+                    self.device if self._process == os.getpid() else Device("cpu"), position
+                )
 
-    def _write(self, state: Tensor, position: int) -> None:
+    def _place(self, device: Device, position: int) -> None:
+        state = self._states.get(device)
+        if state is None:
+            state = _core.zeros(3, np.uint64, device=device)  # a tc_random_state
         state[0], state[1] = position, self.number
-
-    def _state_on(self, device: Device) -> Tensor:
-        if self.device != device or not self._states:
-            position = self.position()
-            state = self._states.get(device)
-            if state is None:
-                state = _core.zeros(3, np.uint64, device=device)
-            self._write(state, position)
-            self._states[device], self.device = state, device
-        return self._states[device]
+        self._states[device], self.device, self._process = state, device, os.getpid()
 
     def draw(
         self,
@@ -64,5 +61,7 @@ class Stream:
         ]
         kernel = family + "64" if out.dtype == _FLOAT64 else family
         with self._lock:
-            _core._draw(kernel, self.key, self._state_on(out.device), out, *words)
+            if self.device != out.device or not self._states:
+                self._place(out.device, self.position())
+            _core._draw(kernel, self.key, self._states[self.device], out, *words)
         return out
