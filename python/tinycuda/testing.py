@@ -39,7 +39,7 @@ assert_array_less = _for_tensors(_theirs.assert_array_less)
 assert_array_max_ulp = _for_tensors(_theirs.assert_array_max_ulp)
 assert_equal = _for_tensors(_theirs.assert_equal)
 
-__all__ = sorted(name for name in globals() if name.startswith("assert_"))
+__all__ = sorted(name for name in _theirs.__all__ if name.startswith("assert_"))
 
 
 def __getattr__(name: str) -> _Any:
@@ -47,3 +47,7 @@ def __getattr__(name: str) -> _Any:
     if name not in _theirs.__all__:
         raise AttributeError(f"module 'tinycuda.testing' has no attribute {name!r}")
     return getattr(_theirs, name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_theirs.__all__)

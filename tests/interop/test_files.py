@@ -216,12 +216,11 @@ def test_saving_keeps_links_and_permissions(path):
     check(load(path), np.ones(2))
 
 
-def test_objects_and_a_lone_array_of_text_are_refused(tmp_path):
+def test_objects_are_refused(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([{}]))
     np.savez(tmp_path / "objects.npz", x=np.array([{}]))
-    np.save(tmp_path / "text.npy", np.array(["a"]))
     for file in tmp_path.iterdir():
-        with pytest.raises(TypeError if file.stem == "text" else ValueError, match=file.name):
+        with pytest.raises(ValueError, match=file.name):
             tc.load(file)
 
 
@@ -231,9 +230,9 @@ def test_mistakes(path):
         tc.load(path)
     with pytest.raises(FileNotFoundError, match=path.name):
         save(path.parent / "absent" / path.name, x)
-    with pytest.raises(ValueError, match="must end in"):
-        tc.save(path.with_suffix(".pt"), x)
-    for wrong in [{"x": x}] if path.suffix == ".npy" else [x, {1: x}, {"x": {"y": x}}]:
+    with pytest.raises(TypeError, match="save"):
+        tc.save(path)
+    for wrong in [] if path.suffix == ".npy" else [x, {1: x}, {"x": {"y": x}}]:
         with pytest.raises(TypeError, match="save"):
             tc.save(path, wrong)
     assert os.listdir(path.parent) == []

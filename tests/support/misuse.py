@@ -26,6 +26,9 @@ REFUSALS = (
 UNREAD = {"assume_unique", "copy", "has_aux", "hermitian", "ignore_index", "maximize", "norm_type"}
 UNREAD |= {"overwrite_b", "overwrite_input", "rng", "shuffle", "sorted", "stable", "subok"}
 TAKE_ANYTHING = {"operator.contains", "operator.eq", "tc.stop_gradient"}
+TAKE_ANYTHING |= {"tc.save", "tc.savez", "tc.savez_compressed"}  # and pickle it
+TAKE_ANYTHING |= {"tc.genfromtxt", "tc.loadtxt"}  # NumPy reads an option when the text calls for it
+USE_FILES = {f"tc.{name}" for name in ("load", "loadtxt", "genfromtxt", "fromfile", "savetxt")}
 
 
 class Wrong:
@@ -132,6 +135,14 @@ def public_callables(device):
         "tc.einsum": lambda: ["ij,jk", matrix(), matrix()],
         "tc.save": lambda: ["x.npy", matrix()],
         "tc.load": lambda: [tc.save("y.npy", matrix()) or "y.npy"],
+        "tc.savez": lambda: ["x.npz", matrix()],
+        "tc.savez_compressed": lambda: ["x.npz", matrix()],
+        "tc.savetxt": lambda: ["x.txt", matrix()],
+        "tc.loadtxt": lambda: [["1 2"]],
+        "tc.genfromtxt": lambda: [["1 2"]],
+        "tc.fromfile": lambda: [matrix().tofile("x.bin") or "x.bin"],
+        "tc.fromstring": lambda: ["1 2", float, -1, " "],
+        "Tensor.tofile": lambda: [matrix(), "x.bin"],
         "tc.fusion.mode": lambda: ["off"],
         "tc.linalg.cross": lambda: [ones(3), ones(3)],
         "tc.nn.quantize": lambda: [matrix(), tc.int8, 1.0],
@@ -185,6 +196,8 @@ def call(function, args, kwargs):
 
 def is_refusal(error, name):
     """An error of another type must be deliberate, and so name the function."""
+    if name in USE_FILES and isinstance(error, OSError | LookupError | AttributeError):
+        return True  # no such file or encoding, or one of NumPy's readers' own refusals
     return isinstance(error, REFUSALS) or str(error).startswith(name.rpartition(".")[2] + ":")
 
 

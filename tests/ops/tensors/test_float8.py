@@ -254,6 +254,7 @@ WITHOUT_ARITHMETIC = """
     permutation permute_dims ravel real repeat result_type roll shape size sliding_window_view split
     squeeze stack take take_along_axis tensor tile to tolist transpose unstack vstack where
     zeros_like stop_gradient embedding __getitem__ __setitem__
+    array2string array_repr array_str
 """
 # They have effects, or results that depend on more than the values.
 UNSWEPT = "can_cast cuda data_ptr empty empty_like load pin_memory save set_default_device view"

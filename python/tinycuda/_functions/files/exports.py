@@ -2,5 +2,7 @@
 
 # ruff: noqa: F403
 
-from tinycuda._functions.files.binary import *
+from tinycuda._functions.files.loading import *
 from tinycuda._functions.files.printing import *
+from tinycuda._functions.files.saving import *
+from tinycuda._functions.files.text import *
