@@ -6,6 +6,7 @@ import io
 import os
 import pickle
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def test_a_stream_holds_arrays_one_after_another(device, opener):
     with opener("stream", "rb") as file:
         check(tc.load(file, device=device), MATRIX.T, device=device)
         assert np.load(file).tolist() == [1, 2]
-        assert tc.load(file).tolist() == ["a"]
+        assert tc.load(SimpleNamespace(read=file.read, seek=file.seek)).tolist() == ["a"]
         with pytest.raises(EOFError):
             tc.load(file)
 

@@ -82,11 +82,16 @@ def write_safetensors(path: str, entries: dict[str, Any]) -> None:
         raise OSError(str(error)) from error
 
 
+def position(file: IO[bytes]) -> int:
+    """NumPy asks only for `read` and `seek` of a file object."""
+    return file.tell() if hasattr(file, "tell") else file.seek(0, os.SEEK_CUR)
+
+
 def bytes_left(file: IO[bytes]) -> float:
     """Infinite for a stream that would have to be read to tell, as one that decompresses."""
     if not isinstance(file, io.BufferedReader | io.BufferedRandom | io.FileIO | io.BytesIO):
         return math.inf
-    start = file.tell()
+    start = position(file)
     size = file.seek(0, os.SEEK_END) - start
     file.seek(start)
     return size
@@ -97,7 +102,7 @@ def read_npy(file: IO[bytes], size: float, rules: Unpickling, mapping: Any = Non
 
     `mapping` is a mode of np.memmap, for a file that was opened by its name.
     """
-    npy, start = np.lib.format, file.tell()
+    npy, start = np.lib.format, position(file)
     # Version 3 differs from 2 only in the encoding of the fields' names.
     is_version_1 = npy.read_magic(file) == (1, 0)
     length = int.from_bytes(file.read(2 if is_version_1 else 4), "little")
@@ -107,7 +112,7 @@ def read_npy(file: IO[bytes], size: float, rules: Unpickling, mapping: Any = Non
     longest = length if rules.allow_pickle else rules.max_header_size
     read_header = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
     shape, _, dtype = read_header(file, max_header_size=longest)
-    needed, left = math.prod(shape) * dtype.itemsize, size - (file.tell() - start)
+    needed, left = math.prod(shape) * dtype.itemsize, size - (position(file) - start)
     if needed > left and not dtype.hasobject:
         raise ValueError(f"{dtype} of shape {shape} needs {needed} bytes, but {left} are there")
     file.seek(start)
@@ -123,7 +128,7 @@ def read_npz(file: IO[bytes], rules: Unpickling) -> Iterator[tuple[str, Any]]:
     import zipfile
 
     # The sizes in the archive's directory may be damaged too.
-    size = file.tell() + bytes_left(file)
+    size = position(file) + bytes_left(file)
     most = {zipfile.ZIP_STORED: size, zipfile.ZIP_DEFLATED: size * _DEFLATE_BEST_RATIO}
     magic = np.lib.format.MAGIC_PREFIX
     with zipfile.ZipFile(file) as archive:

@@ -139,7 +139,7 @@ def load(
         if mapping:
             raise ValueError("load: mmap_mode needs the file's name, not a file object")
         label = repr(getattr(source, "name", source))
-        return _read(source, source.tell(), label, rules, place, None)
+        return _read(source, formats.position(source), label, rules, place, None)
     name = os.fsdecode(source)
     with open(name, "rb") as stream:
         if name.lower().endswith(".safetensors"):
