@@ -14,7 +14,8 @@ def _take_apart(tree: Any, leaves: list[Any], depth: int = 0) -> Structure:
     kind = type(tree)
     if kind is tuple or kind is list or (isinstance(tree, tuple) and hasattr(kind, "_make")):
         keys, children = None, tree
-    elif kind is dict or kind is collections.OrderedDict:
+    # A subclass counts if it is made as a dict is, like the archives of `load`.
+    elif kind.__init__ is dict.__init__ or kind is collections.OrderedDict:
         keys, children = tuple(tree), tree.values()
     else:
         leaves.append(tree)
