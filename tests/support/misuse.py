@@ -26,6 +26,7 @@ REFUSALS = (
 UNREAD = {"assume_unique", "copy", "has_aux", "hermitian", "ignore_index", "maximize", "norm_type"}
 UNREAD |= {"overwrite_b", "overwrite_input", "rng", "shuffle", "sorted", "stable", "subok"}
 TAKE_ANYTHING = {"operator.contains", "operator.eq", "tc.stop_gradient"}
+TAKE_ANYTHING |= {"tc.iscomplexobj", "tc.isrealobj", "tc.isscalar", "tc.min_scalar_type"}
 
 
 class Wrong:
@@ -142,6 +143,11 @@ def public_callables(device):
         "tc.put_along_axis": lambda: [matrix(), indices()[None], 1, 0],
         "tc.nn.batch_norm": lambda: [matrix(), ones(2), ones(2), None, None, True],
         "tc.cuda.set_memory_limit": lambda: [None],
+        "Tensor.resize": lambda: [matrix(), 3],
+        "Tensor.dump": lambda: [matrix(), "x.pickle"],
+        "tc.fromiter": lambda: [[1, 2], tc.float32, 2],
+        "tc.frombuffer": lambda: [bytes(16)],
+        "tc.fromfunction": lambda: [tc.add, (2, 2)],
         "Tensor.reshape": lambda: [matrix(), 4],
         "profile.save_trace": lambda: ["trace.json"],
     }.items():
@@ -154,7 +160,7 @@ def public_callables(device):
             "Event.elapsed_time": tc.cuda.Stream().record_event,
         }.items():
             found[name] = found[name][0], lambda value=value: [value()]
-    for name in ("tc.Tensor", "tc.ndarray", "tc.index", "tc.atomic_add"):  # never to be called
+    for name in ("tc.index", "tc.atomic_add"):  # never to be called
         found[name] = found[name][0], list
     return found
 

@@ -174,9 +174,21 @@ static int set_subscript(PyObject *self, PyObject *object, PyObject *value) {
     return -1;
 }
 
+// The sequence protocol has added the length to a negative index already.
+static Py_ssize_t as_given(const tc_tensor *x, Py_ssize_t position) {
+    return position < 0 && x->ndim > 0 ? position - x->shape[0] : position;
+}
+
+static int set_item(PyObject *self, Py_ssize_t position, PyObject *value) {
+    PyObject *key = PyLong_FromSsize_t(as_given(tcpy_tensor_get(self), position));
+    int result = key ? set_subscript(self, key, value) : -1;
+    Py_XDECREF(key);
+    return result;
+}
+
 static PyObject *get_item(PyObject *self, Py_ssize_t position) {
     const tc_tensor *x = tcpy_tensor_get(self);
-    tc_index entry = {.kind = TC_INDEX_INTEGER, .start = position};
+    tc_index entry = {.kind = TC_INDEX_INTEGER, .start = as_given(x, position)};
     return tcpy_mark_view(self, tcpy_mark_scalar(select_view(x, 1, &entry, x->ndim == 1)));
 }
 
@@ -256,6 +268,7 @@ const PyType_Slot tcpy_indexing_slots[] = {
     {Py_mp_length, length},
     {Py_sq_length, length},
     {Py_sq_item, get_item},
+    {Py_sq_ass_item, set_item},
     {Py_tp_iter, iterate},
     {0},
 };

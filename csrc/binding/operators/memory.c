@@ -29,7 +29,6 @@ static bool owns_data(const tcpy_tensor *x) { return !x->owner && !x->tensor.sto
 static const char *find_obstacle(const tcpy_tensor *x, bool refcheck) {
     const tc_storage *storage = x->tensor.storage;
     if (!owns_data(x)) return "does not own its data";
-    if (x->tensor.readonly) return "is read-only";
     if (tc_storage_is_exposed(storage)) return "shares its memory with another library";
     return refcheck && (uint32_t)storage->references > 1 ? "has views, unless refcheck=False"
                                                          : NULL;

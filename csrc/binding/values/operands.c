@@ -73,7 +73,8 @@ static bool is_lender(PyObject *object) {
 
 bool tcpy_is_foreign_array(PyObject *object) {
     if (PyArray_Check(object)) return false;
-    return PyObject_HasAttrString((PyObject *)Py_TYPE(object), "__array__") || is_lender(object);
+    return PyMemoryView_Check(object) ||
+           PyObject_HasAttrString((PyObject *)Py_TYPE(object), "__array__") || is_lender(object);
 }
 
 bool tcpy_defers_to(PyObject *other, bool in_place) {

@@ -15,7 +15,7 @@ bool tcpy_read_scalar(const char *name, PyObject *object, tc_arg *out);
 // Whether operators take it: a tensor, a scalar, a NumPy array, a list, a tuple or a range.
 bool tcpy_is_operand(PyObject *object);
 
-// Whether it is another library's array, or `x.flat`.
+// Whether it is another library's array, a memoryview or `x.flat`.
 bool tcpy_is_foreign_array(PyObject *object);
 
 static inline bool tcpy_is_flatiter(PyObject *object) {

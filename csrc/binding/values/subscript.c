@@ -78,6 +78,17 @@ static bool add_entry(tcpy_subscript *key, const tc_tensor *x, PyObject *object)
     return entry->start != -1 || !PyErr_Occurred();
 }
 
+// NumPy reads slices last, so a float among the entries comes before a slice's fault.
+static bool prefer_later_fault(PyObject *entries, Py_ssize_t failed) {
+    if (!PySlice_Check(PyTuple_GetItem(entries, failed))) return false;
+    for (Py_ssize_t i = failed + 1; i < Py_SIZE(entries); i++) {
+        if (!PyFloat_Check(PyTuple_GetItem(entries, i))) continue;
+        PyErr_Clear();
+        return refuse_entry(PyTuple_GetItem(entries, i));
+    }
+    return false;
+}
+
 bool tcpy_subscript_init(tcpy_subscript *key, const tc_tensor *x, PyObject *object) {
     key->count = key->nintegers = key->narrays = 0;
     key->copies = false;
@@ -89,7 +100,7 @@ bool tcpy_subscript_init(tcpy_subscript *key, const tc_tensor *x, PyObject *obje
     for (Py_ssize_t i = 0; i < Py_SIZE(object); i++) {
         if (add_entry(key, x, PyTuple_GetItem(object, i))) continue;
         tcpy_subscript_clear(key);
-        return false;
+        return prefer_later_fault(object, i);
     }
     return true;
 }

@@ -57,5 +57,6 @@ def test_shapes(device):
 
 def test_devices_do_not_mix(gpu):
     with pytest.raises(ValueError, match=r"allclose.*cuda:0 and cpu"):
-        tc.allclose(np.ones(2), tc.ones(2, device=gpu))
+        tc.allclose(tc.ones(2), tc.ones(2, device=gpu))
+    assert tc.allclose(np.ones(2), tc.ones(2, device=gpu))
     assert tc.allclose(tc.ones(()), tc.ones(2, device=gpu))

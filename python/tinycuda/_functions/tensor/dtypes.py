@@ -115,8 +115,8 @@ def can_cast(from_: DTypeLike | Tensor, to: DTypeLike, casting: Casting = "safe"
 
 def _dtype_of(name: str, x: Any) -> np.dtype[Any]:
     """Without moving any values between devices."""
-    if isinstance(dtype := getattr(x, "dtype", None), np.dtype):
-        return dtype
+    if hasattr(getattr(x, "dtype", None), "kind"):
+        return x.dtype  # type: ignore[no-any-return]
     if isinstance(x, list | tuple) and any(isinstance(item, Tensor) for item in x):
         return _core.asarray(x).dtype
     if isinstance(x, list | tuple | range) or hasattr(x, "__dlpack__"):

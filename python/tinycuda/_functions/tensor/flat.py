@@ -163,7 +163,9 @@ class flatiter:
     ) -> np.ndarray[Any, Any]:
         if copy is False:
             raise ValueError("flat: NumPy needs a copy of the elements, but copy=False")
-        return np.asarray(self.copy().numpy(), dtype)
+        array = np.asarray(self.copy().numpy(), dtype)
+        array.setflags(write=bool(copy))  # or a write that is meant for the tensor would be lost
+        return array
 
     def __eq__(self, other: Any) -> Tensor:  # type: ignore[override]
         return self.copy() == other  # type: ignore[no-any-return]

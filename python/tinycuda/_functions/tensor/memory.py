@@ -95,6 +95,8 @@ def resize(self: Tensor, /, *new_shape: Shape | None, refcheck: bool = True) -> 
     shape = read_integers("resize", "shape", new_shape[0] if len(new_shape) == 1 else new_shape)
     if _core._is_scalar(x) or not x.flags.forc:
         raise ValueError("resize: only a contiguous tensor that is not a scalar can be resized")
+    if not x.flags.writeable:
+        raise ValueError("resize: cannot resize a read-only tensor")
     order: Literal["C", "F"] = "C" if x.flags.c_contiguous else "F"
     if min(shape, default=0) >= 0 and math.prod(shape) == x.size:
         _core._become(x, x.reshape(shape, order=order), refcheck)
