@@ -48,7 +48,10 @@ if TYPE_CHECKING:
     )
 
     from tinycuda import (
+        emath as emath,
         fft as fft,
+        lib as lib,
+        polynomial as polynomial,
         linalg as linalg,
         nn as nn,
         optim as optim,
@@ -64,7 +67,7 @@ else:
     del TYPE_CHECKING
 
     # Imported on first use. ml_dtypes alone takes several times as long as tinycuda does.
-    _SUBMODULES = ("fft", "linalg", "nn", "optim", "random", "sparse", "special", "testing")
+    _SUBMODULES = ("emath", "fft", "lib", "linalg", "nn", "optim", "polynomial", "random", "sparse", "special", "testing")
     _HOMES = {
         **dict.fromkeys(("bfloat16", "float8_e4m3fn", "float8_e5m2"), "ml_dtypes"),
         **dict.fromkeys(("atomic_add", "index", "kernel"), "tinycuda._kernels"),

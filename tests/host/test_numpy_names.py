@@ -13,7 +13,7 @@ SUBMODULES = ["linalg", "fft", "random", "lib.stride_tricks", "polynomial.polyno
 # Bit generators compute on the host, and the class is an interface of its own over the functions.
 LEFT_OUT = {
     "": set(REASONS),
-    "random": {"BitGenerator", "get_bit_generator", "set_bit_generator"},
+    "random": {"get_bit_generator", "set_bit_generator"},
     "polynomial.polynomial": {"Polynomial"},
     "ndarray": {"ctypes", "getfield", "setfield"},
 }

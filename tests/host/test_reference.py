@@ -19,6 +19,8 @@ OWNERS = {
     "tinycuda.optim": tc.optim,
     "tinycuda.linalg": tc.linalg,
     "tinycuda.fft": tc.fft,
+    "tinycuda.emath": tc.emath,
+    "tinycuda.polynomial.polynomial": tc.polynomial.polynomial,
     "tinycuda.random": tc.random,
     "tinycuda.sparse": tc.sparse,
     "tinycuda.special": tc.special,
@@ -40,7 +42,7 @@ def our_members(title):
         name: member
         for name, member in members(title).items()
         if not isinstance(member, float | None)
-        and member is not getattr(np, name, None)
+        and member is not vars(np).get(name) and member is not vars(np.random).get(name)
         and not (inspect.isclass(member) and not member.__module__.startswith("tinycuda"))
     }
 

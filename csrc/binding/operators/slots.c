@@ -6,9 +6,17 @@
 #include "binding/values/scalars.h"
 #include "core/operators/assign.h"
 
+// As with NumPy's scalars, `[0] * n` repeats the list. Python does that once we decline.
+static bool repeats(PyObject *tensor, PyObject *other) {
+    return (PyList_Check(other) || PyTuple_Check(other)) && tcpy_is_scalar_tensor(tensor) &&
+           tc_dtype_is(tcpy_tensor_get(tensor)->dtype, TC_CLASS_INTEGER);
+}
+
 static inline PyObject *binary(tc_op op, PyObject *left, PyObject *right, PyObject *out) {
     if (out && tcpy_is_scalar_tensor(out)) out = NULL;
     PyObject *other = tcpy_is_tensor(left) ? right : left;
+    if (op == TC_OP_multiply && repeats(other == left ? right : left, other))
+        Py_RETURN_NOTIMPLEMENTED;
     if (!tcpy_is_tensor(other) && tcpy_defers_to(other, out != NULL)) Py_RETURN_NOTIMPLEMENTED;
     return tcpy_apply(tc_ops[op].name, op, (PyObject *[]){left, right}, out);
 }

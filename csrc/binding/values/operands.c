@@ -92,8 +92,15 @@ PyObject *tcpy_borrow(const char *name, PyObject *object, tc_copy_mode copy) {
 
 static PyObject *foreign_as_tensor(const char *name, PyObject *object, tc_device *device) {
     if (tcpy_is_flatiter(object)) return PyObject_CallMethod(object, "copy", NULL);
-    if (!tcpy_is_foreign_array(object))
-        return tcpy_wrong_type(name, "a tensor, a plain NumPy array, a list or a number", object);
+    if (!tcpy_is_foreign_array(object)) { // of which NumPy would make an array all the same
+        PyObject *type_name = PyType_GetName(Py_TYPE(object));
+        if (type_name)
+            PyErr_Format(tcpy_not_supported_error,
+                         "%s: expected a tensor, a plain NumPy array, a list or a number, got %U",
+                         name, type_name);
+        Py_XDECREF(type_name);
+        return NULL;
+    }
     PyObject *borrowed = tcpy_borrow(name, object, TC_COPY_IF_NEEDED);
     if (borrowed != Py_None) return borrowed;
     Py_DECREF(borrowed);

@@ -30,11 +30,23 @@ tc_status tc_check_same_device(const char *name, const tc_tensor *a, const tc_te
                    name, tc_tensor_device(a)->name, tc_tensor_device(b)->name);
 }
 
+// Whether a step along `axis` comes to an element that steps along one other axis come to.
+static bool repeats_along(const tc_tensor *x, int axis) {
+    int64_t step = tc_magnitude(x->strides[axis]);
+    if (x->shape[axis] < 2) return false;
+    for (int other = 0; other < x->ndim; other++) {
+        int64_t unit = tc_magnitude(x->strides[other]);
+        if (other != axis && unit <= step && step < unit * x->shape[other] && step % unit == 0)
+            return true;
+    }
+    return step == 0;
+}
+
 tc_status tc_check_target(const char *name, const tc_tensor *target, tc_dtype dtype) {
     if (target->readonly)
         return tc_fail(TC_ERROR_VALUE, "%s: the destination is read-only; write to a copy", name);
     for (int axis = 0; axis < target->ndim; axis++)
-        if (target->strides[axis] == 0 && target->shape[axis] > 1 && tc_tensor_numel(target) > 0)
+        if (repeats_along(target, axis) && tc_tensor_numel(target) > 0)
             return tc_fail(
                 TC_ERROR_VALUE,
                 "%s: the destination repeats its elements along axis %d; write to a copy", name,

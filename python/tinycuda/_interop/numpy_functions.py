@@ -17,6 +17,8 @@ _Function: TypeAlias = Callable[..., Any]
 
 # These packages mix what they are given with NumPy's arrays, and so read values on the host.
 _READERS = ("matplotlib.", "mpl_toolkits.", "numpy.testing.")
+# These may be given pipes, and names that would mean another format to our own.
+_WRITERS = {np.save, np.savez, np.savez_compressed}
 # Of the modules that NumPy's functions name, those that we have too.
 _MODULES = {"numpy.fft", "numpy.linalg", "numpy.lib.stride_tricks", "numpy.polynomial.polynomial"}
 
@@ -48,7 +50,7 @@ def _array_function(
     if any(kind.__array_function__ not in known for kind in types):  # type: ignore[attr-defined]
         return NotImplemented
     caller = sys._getframe().f_back
-    if caller and str(caller.f_globals.get("__name__")).startswith(_READERS):
+    if func in _WRITERS or (caller and str(caller.f_globals.get("__name__")).startswith(_READERS)):
         return call_in_numpy(func, args, kwargs)
 
     function, failure = _find(func), None

@@ -15,7 +15,7 @@ __all__ = ["as_strided", "sliding_window_view"]
 
 def _memory_around(x: Tensor) -> Tensor:
     """A vector of all that the tensor spans of which x is a view."""
-    base = getattr(x, "base", None)
+    base = x.base
     # A base that has been resized has another storage.
     if not (
         isinstance(base, Tensor)

@@ -118,6 +118,12 @@ def test_a_scalar_from_einsum_is_no_view_of_its_operand(device, subscripts, shap
     assert total.item() == 2
 
 
+def test_an_integer_scalar_repeats_a_list(device):
+    n = tc.asarray([1, 1], device=device).sum()
+    assert [0, 1] * n == n * [0, 1] == [0, 1, 0, 1] and (None,) * n == (None, None)
+    assert ([0, 1] * tc.asarray(2, device=device)).tolist() == [0, 2]  # a 0-d array does not
+
+
 def test_a_nan_keeps_its_hash(device):
     nan = tc.array([np.nan], device=device)[0]
     table, clutter = {nan: 1}, [float(i) for i in range(100)]
