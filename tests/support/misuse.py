@@ -191,7 +191,8 @@ def call(function, args, kwargs):
 
 def is_refusal(error, name):
     """An error of another type must be deliberate, and so name the function."""
-    return isinstance(error, REFUSALS) or str(error).startswith(name.rpartition(".")[2] + ":")
+    message = str(error).lstrip("'\"")  # a KeyError quotes it
+    return isinstance(error, REFUSALS) or message.startswith(name.rpartition(".")[2] + ":")
 
 
 def misuses(function, arguments, device):

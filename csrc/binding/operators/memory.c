@@ -28,10 +28,13 @@ static bool owns_data(const tcpy_tensor *x) { return !x->owner && !x->tensor.sto
 // What keeps a tensor from getting other memory, or NULL.
 static const char *find_obstacle(const tcpy_tensor *x, bool refcheck) {
     const tc_storage *storage = x->tensor.storage;
-    if (!owns_data(x)) return "does not own its data";
+    // Composed functions give views of tensors that nobody else has seen.
+    bool has_private_base = x->owner && Py_REFCNT(x->owner) == 1;
+    if (storage->deleter || (x->owner && !has_private_base)) return "does not own its data";
     if (tc_storage_is_exposed(storage)) return "shares its memory with another library";
-    return refcheck && (uint32_t)storage->references > 1 ? "has views, unless refcheck=False"
-                                                         : NULL;
+    return refcheck && (uint32_t)storage->references > 1U + has_private_base
+               ? "has views, unless refcheck=False"
+               : NULL;
 }
 
 static PyObject *become(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -48,6 +51,7 @@ static PyObject *become(PyObject *Py_UNUSED(module), PyObject *args) {
             "resize: cannot resize a tensor that %s; the function resize makes a new one",
             obstacle);
     if (!tcpy_become_steal("resizing a tensor", target, Py_NewRef(source))) return NULL;
+    if (moves) Py_CLEAR(((tcpy_tensor *)target)->owner);
     Py_RETURN_NONE;
 }
 

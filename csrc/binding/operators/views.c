@@ -147,12 +147,11 @@ static PyObject *view(const char *name, PyObject *object, PyObject *const *given
         type = wanted;
         wanted = NULL;
     }
+    if (type && PyLong_Check(type))
+        return PyErr_Format(PyExc_TypeError, "view: takes a dtype; for a shape, use reshape");
     if (tcpy_is_given(type) && (PyTypeObject *)type != tcpy_tensor_type)
-        return PyErr_Format(is_array_type(type)  ? tcpy_not_supported_error
-                            : PyLong_Check(type) ? PyExc_TypeError
-                                                 : PyExc_ValueError,
-                            "view: the type can only be Tensor, not %R; for a shape, use reshape",
-                            type);
+        return PyErr_Format(is_array_type(type) ? tcpy_not_supported_error : PyExc_ValueError,
+                            "view: the type can only be Tensor, not %R", type);
     const tc_tensor *x = tcpy_tensor_get(object);
     tc_dtype dtype = x->dtype;
     if (wanted && (PyLong_Check(wanted) || tcpy_is_list_or_tuple(wanted)))

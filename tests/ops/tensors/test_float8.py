@@ -254,8 +254,8 @@ WITHOUT_ARITHMETIC = """
     permutation permute_dims ravel real repeat result_type roll shape size sliding_window_view split
     squeeze stack take take_along_axis tensor tile to tolist transpose unstack vstack where
     zeros_like stop_gradient embedding __getitem__ __setitem__
-    asanyarray asfortranarray common_type copyto iscomplexobj isfortran isrealobj isscalar
-    may_share_memory min_scalar_type require resize setflags shares_memory tobytes
+    asanyarray asarray_chkfinite asfortranarray common_type copyto iscomplexobj isfortran isrealobj
+    fromiter isscalar may_share_memory min_scalar_type require resize setflags shares_memory tobytes
 """
 # They have effects, or results that depend on more than the values.
 UNSWEPT = "can_cast cuda data_ptr empty empty_like load pin_memory save set_default_device view"

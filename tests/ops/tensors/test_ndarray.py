@@ -30,7 +30,7 @@ def test_flags(device, view):
     for key in ["C", "F", "O", "W", "A", "X", "FNC", "FORC", "B", "CA", "CONTIGUOUS", "FORTRAN"]:
         assert x.flags[key] == a.flags[key], key
     assert (repr(x.flags), x.flags.num) == (repr(a.flags), a.flags.num)
-    assert tc.isfortran(x) == np.isfortran(a)
+    assert tc.isfortran(x) == a.flags.fnc
     with pytest.raises(KeyError):
         x.flags["writeable"]
 
@@ -151,6 +151,9 @@ def test_resize_minds_views(device):
     x.resize(5, refcheck=False)
     check(x, [1.0, 1, 1, 1, 0])
     check(view, [1.0, 1])
+    tiled = tc.tile(view, 2)
+    tiled.resize(3)
+    assert tiled.base is None and tiled.tolist() == [1, 1, 1]
 
 
 def test_gradients_through_changes_of_shape_are_right_or_refused(device):

@@ -40,6 +40,7 @@ MATRIX = np.array([[1.0, 2], [3, 4]])
         "np.concatenate([x, x], None, np.zeros(48, 'f4', like=x))",
         "np.frombuffer(b'\\0\\0\\1\\0\\2\\0\\3', '>i2', 2, 1, like=x) + 0",
         "np.fromiter((i * i for i in range(9)), 'f4', 4, like=x)",
+        "np.fromiter(x[0, 0], int, 2)",
         "np.fromfunction(lambda i, j, k: i * k + j, (2, 3), dtype=int, like=x, k=5)",
     ],
 )

@@ -149,7 +149,7 @@ def test_public_functions_give_scalars_where_numpy_does(device):
                     if not any(getattr(each, "ndim", 1) == 0 for each in results):
                         continue
                     found = getattr(ours, name)(*tensors)
-                except (TypeError, ValueError, IndexError, AttributeError, ArithmeticError):
+                except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError):
                     continue
                 found = found if isinstance(found, tuple) else [found]
                 for a, b in zip(results, found, strict=True):

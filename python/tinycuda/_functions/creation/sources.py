@@ -59,8 +59,14 @@ def fromiter(
     like: Tensor | None = None,
     device: DeviceLike | None = None,
 ) -> Tensor:
-    """A tensor of the first `count` items, or all. It waits for each item that is on a GPU."""
-    values = np.fromiter(iter, read_dtype(dtype), read_integer("fromiter", "count", count))
+    """A tensor of the first `count` items, or all.
+
+    It waits for each scalar on a GPU that an iterator gives.
+    """
+    wanted, count = read_dtype(dtype), read_integer("fromiter", "count", count)
+    if isinstance(iter, Tensor) and iter.ndim == 1 and count <= iter.size:
+        return _core.array(iter[:count] if count >= 0 else iter, wanted, device=device, like=like)
+    values = np.fromiter(iter, wanted, count)
     return _core.array(values, device=device, like=like)
 
 

@@ -146,8 +146,8 @@ def common_type(*arrays: Operand) -> type[np.generic]:
     for dtype in dtypes:
         if as_numpys(dtype).kind not in "iufc":
             raise TypeError(f"common_type: needs numbers, not {dtype}")
-    inexact = [np.float64 if dtype.kind in "iu" else dtype for dtype in dtypes]
-    return _core.result_type(*inexact or [np.float16]).type  # type: ignore[no-any-return]
+    inexact: list[Any] = [np.float64 if dtype.kind in "iu" else dtype for dtype in dtypes]
+    return _core.result_type(*inexact or [np.float16]).type
 
 
 def min_scalar_type(a: Operand, /) -> np.dtype[Any]:

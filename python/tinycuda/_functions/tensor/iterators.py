@@ -46,6 +46,8 @@ class broadcast:
     `iters` has a flatiter for each of them, `numiter` counts those, and `index` the steps so far.
     """
 
+    iters: tuple[flatiter, ...]
+
     def __init__(self, *arrays: Operand | broadcast) -> None:
         given: list[Any] = []
         for x in arrays:

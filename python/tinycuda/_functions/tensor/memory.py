@@ -125,7 +125,7 @@ def dump(self: Tensor, /, file: "str | os.PathLike[str] | IO[bytes]") -> None:
 
 
 add_methods(
-    __class_getitem__=classmethod(GenericAlias),  # type: ignore[arg-type]
+    __class_getitem__=classmethod(GenericAlias),
     byteswap=byteswap,
     data=property(_data, doc="A memoryview of a CPU tensor's elements."),
     dump=dump,
