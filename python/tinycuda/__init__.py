@@ -59,6 +59,7 @@ if TYPE_CHECKING:
         sparse as sparse,
         special as special,
         testing as testing,
+        typing as typing,
     )
     from tinycuda._gradients.custom import custom_vjp as custom_vjp, stop_gradient as stop_gradient
     from tinycuda._gradients.transform import grad as grad, value_and_grad as value_and_grad
@@ -67,7 +68,7 @@ else:
     del TYPE_CHECKING
 
     # Imported on first use. ml_dtypes alone takes several times as long as tinycuda does.
-    _SUBMODULES = ("emath", "fft", "lib", "linalg", "nn", "optim", "polynomial", "random", "sparse", "special", "testing")
+    _SUBMODULES = ("emath", "fft", "lib", "linalg", "nn", "optim", "polynomial", "random", "sparse", "special", "testing", "typing")
     _HOMES = {
         **dict.fromkeys(("bfloat16", "float8_e4m3fn", "float8_e5m2"), "ml_dtypes"),
         **dict.fromkeys(("atomic_add", "index", "kernel"), "tinycuda._kernels"),

@@ -108,7 +108,7 @@ def public_callables(device):
             is_foreign = inspect.isclass(member) and (
                 issubclass(member, Exception) or not member.__module__.startswith("tinycuda")
             )
-            if callable(member) and not is_foreign:
+            if callable(member) and not is_foreign and member is not vars(np).get(name):
                 found[f"{prefix}.{name}"] = member, None
 
     for module in (*MODULES, tc.sparse):
@@ -224,7 +224,8 @@ def is_refusal(error, name):
     """An error of another type must be deliberate, and so name the function."""
     if name in USE_FILES and isinstance(error, OSError | LookupError | AttributeError):
         return True  # no such file or encoding, or one of NumPy's readers' own refusals
-    return isinstance(error, REFUSALS) or str(error).startswith(name.rpartition(".")[2] + ":")
+    message = str(error).lstrip("'\"")  # a KeyError quotes it
+    return isinstance(error, REFUSALS) or message.startswith(name.rpartition(".")[2] + ":")
 
 
 def misuses(function, arguments, device):

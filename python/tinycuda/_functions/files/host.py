@@ -11,7 +11,7 @@ from tinycuda._core import Device, Tensor
 
 File: TypeAlias = str | bytes | os.PathLike[str] | IO[Any]
 
-_ON_THE_HOST = np.empty(1)  # lists go where the array before them is
+
 
 
 def stays_numpys(value: object) -> bool:
@@ -29,7 +29,7 @@ def without_upload(name: str, value: Any) -> Tensor:
     """A tensor stays where it is, and anything else becomes one on the CPU."""
     if isinstance(value, list | tuple) and any(isinstance(item, Tensor) for item in value):
         return _core.asarray(value)
-    return value if isinstance(value, Tensor) else _core._tensors(name, (_ON_THE_HOST, value))[1]
+    return _core._on_host(name, value)
 
 
 def storable(name: str, value: Any) -> Any:

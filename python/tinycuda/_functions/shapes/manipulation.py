@@ -68,17 +68,17 @@ def order_for(*sources: Tensor) -> Literal["C", "F"]:
 
 def shape(a: Operand) -> tuple[int, ...]:
     """The length of each axis."""
-    return read_tensor("shape", a).shape
+    return _core._on_host("shape", a).shape
 
 
 def ndim(a: Operand) -> int:
     """The number of axes."""
-    return read_tensor("ndim", a).ndim
+    return _core._on_host("ndim", a).ndim
 
 
 def size(a: Operand, axis: Axes | None = None) -> int:
     """The number of elements, in all or along the given axes."""
-    x = read_tensor("size", a)
+    x = _core._on_host("size", a)
     if axis is None:
         return x.size
     return math.prod(x.shape[each] for each in read_axes("size", axis, x.ndim))
