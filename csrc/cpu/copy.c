@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cpu/kernels.h"
+#include "cpu/kernels/table.h"
 
 // Elements of any dtype, aligned no better than a complex number of their size.
 typedef uint16_t __attribute__((may_alias)) item_2;

@@ -2,7 +2,7 @@
 #include "core/basics/dims.h"
 #include "core/basics/dtype.h"
 #include "cpu/entries.h"
-#include "cpu/kernels.h"
+#include "cpu/kernels/table.h"
 
 enum { DENSE, INDEXED, INDICES };
 

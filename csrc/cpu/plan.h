@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/backend/backend.h"
-#include "cpu/kernels.h"
+#include "cpu/kernels/table.h"
 
 typedef enum {
     TC_CPU_LOAD,

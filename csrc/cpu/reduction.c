@@ -5,7 +5,7 @@
 #include "cpu/reduction.h"
 
 #include "core/basics/dtype.h"
-#include "cpu/kernels.h"
+#include "cpu/kernels/table.h"
 
 enum { SLABS_PER_LEAF = 8, MAX_TREE_DEPTH = 64 };
 _Static_assert(TC_CPU_MAX_FOLD * sizeof(tc_c128) <= TC_CPU_MAX_ROWS_BYTES, "a slab must fit");

@@ -2,7 +2,7 @@
 // totals of segments.
 #include "core/basics/dtype.h"
 #include "cpu/entries.h"
-#include "cpu/kernels.h"
+#include "cpu/kernels/table.h"
 #include "ops/scalar.h"
 #include "ops/segments.h"
 

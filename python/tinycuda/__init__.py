@@ -51,10 +51,10 @@ if TYPE_CHECKING:
         emath as emath,
         fft as fft,
         lib as lib,
-        polynomial as polynomial,
         linalg as linalg,
         nn as nn,
         optim as optim,
+        polynomial as polynomial,
         random as random,
         sparse as sparse,
         special as special,
@@ -68,7 +68,20 @@ else:
     del TYPE_CHECKING
 
     # Imported on first use. ml_dtypes alone takes several times as long as tinycuda does.
-    _SUBMODULES = ("emath", "fft", "lib", "linalg", "nn", "optim", "polynomial", "random", "sparse", "special", "testing", "typing")
+    _SUBMODULES = (
+        "emath",
+        "fft",
+        "lib",
+        "linalg",
+        "nn",
+        "optim",
+        "polynomial",
+        "random",
+        "sparse",
+        "special",
+        "testing",
+        "typing",
+    )
     _HOMES = {
         **dict.fromkeys(("bfloat16", "float8_e4m3fn", "float8_e5m2"), "ml_dtypes"),
         **dict.fromkeys(("atomic_add", "index", "kernel"), "tinycuda._kernels"),

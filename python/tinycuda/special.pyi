@@ -1,6 +1,6 @@
 from tinycuda._core import ufunc
 
-__all__ = ["erf", "erfc", "erfinv", "expit", "gamma", "gammaln", "logit", "ndtr", "ndtri"]
+__all__ = ["erf", "erfc", "erfinv", "expit", "gamma", "gammaln", "logit", "ndtr", "ndtri", "xlogy"]
 
 erf: ufunc
 erfc: ufunc
@@ -11,3 +11,4 @@ gammaln: ufunc
 logit: ufunc
 ndtr: ufunc
 ndtri: ufunc
+xlogy: ufunc

@@ -22,8 +22,8 @@ CALLS = [
     (lambda f, x, y, z: f(x, tc.sort(y), z), list(MATRIX[:3])),
 ]
 REFUSING = {
-    tc: {"arange", "sort_complex"},
-    tc.Tensor: {"numpy"},
+    tc: {"arange", "poly", "roots", "sort_complex"},
+    tc.Tensor: {"byteswap", "numpy"},
     tc.special: set(),
     tc.fft: {name for name in dir(tc.fft) if name.endswith(("fft", "fft2", "fftn"))},
     tc.linalg: {
@@ -68,6 +68,8 @@ def test_a_namespace(owner):
         "index",
         "load",
         "pin_",
+        "polyder",  # whose second argument sets the shape; see CASES
+        "polyint",
         "save",
         "set_",
         "stop_gradient",
@@ -76,6 +78,7 @@ def test_a_namespace(owner):
         name
         for name, function in inspect.getmembers(owner, callable)
         if not name.startswith(left_out) and not inspect.isclass(function)
+        if function is not vars(np).get(name)
         for call, arrays in CALLS
         if refuses(function, call, arrays)
     }
@@ -115,6 +118,10 @@ CASES = {
     "partition": lambda x: tc.partition(
         tc.concat([x.ravel(), tc.full(5000, -9.0, device=x.device)]), -3
     )[-3:],
+    "polyint": lambda x: tc.polyint(x[0], 2, x[1, :2]) + tc.polyder(x.ravel()[:8], 2),
+    "composed ufuncs": lambda x: tc.fmax(x, x.T) + tc.logaddexp2(x, x[0]) + tc.ldexp(x, 3),
+    "reductions with where": lambda x: x.sum(0, where=x > 0.3, initial=1) + x.var(where=x > 0.3),
+    "reduce": lambda x: tc.logaddexp.reduce(x) + tc.subtract.accumulate(x, 1),
     "average": lambda x: tc.average(x, 0, weights=x[0]),
     "stack": lambda x: tc.stack([x, tc.roll(x, 1, 0), tc.tril(x), tc.diag(x[0])], 1),
     "repeat": lambda x: tc.repeat(x, [1, 0, 2, 3], 0),

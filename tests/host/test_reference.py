@@ -41,8 +41,9 @@ def our_members(title):
     return {
         name: member
         for name, member in members(title).items()
-        if not isinstance(member, float | None)
-        and member is not vars(np).get(name) and member is not vars(np.random).get(name)
+        if not isinstance(member, float | tc.Tensor | None)
+        and member is not vars(np).get(name)
+        and member is not vars(np.random).get(name)
         and not (inspect.isclass(member) and not member.__module__.startswith("tinycuda"))
     }
 

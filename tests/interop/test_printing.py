@@ -26,7 +26,7 @@ OPTIONS = [
 ]
 
 
-@pytest.mark.parametrize("options", OPTIONS, ids=str)
+@pytest.mark.parametrize("options", OPTIONS)
 def test_the_print_options_are_obeyed(device, options):
     for values in ARRAYS:
         x = place(values, device)

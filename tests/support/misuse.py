@@ -162,6 +162,7 @@ def public_callables(device):
         "tc.random.set_state": lambda: [tc.random.get_state()],
         "tc.random.logseries": lambda: [0.5],
         "rng.logseries": lambda: [0.5],
+        "add.at": lambda: [matrix(), indices(), 1],
         "tc.kernel": lambda: [store],
         "tc.Device": lambda: [device],
         "tc.arange": lambda: [1, 4],
@@ -191,7 +192,7 @@ def public_callables(device):
             "Event.elapsed_time": tc.cuda.Stream().record_event,
         }.items():
             found[name] = found[name][0], lambda value=value: [value()]
-    for name in ("tc.index", "tc.atomic_add"):  # never to be called
+    for name in ("tc.ufunc", "tc.index", "tc.atomic_add"):  # never to be called
         found[name] = found[name][0], list
     return found
 

@@ -37,6 +37,7 @@ PyObject *tcpy_raise(tc_status status) {
     switch (status) {
     case TC_ERROR_VALUE: type = PyExc_ValueError; break;
     case TC_ERROR_TYPE: type = PyExc_TypeError; break;
+    case TC_ERROR_NOT_SUPPORTED: type = tcpy_not_supported_error; break;
     case TC_ERROR_INDEX: type = PyExc_IndexError; break;
     case TC_ERROR_AXIS: type = axis_error; break;
     case TC_ERROR_OVERFLOW: type = PyExc_OverflowError; break;

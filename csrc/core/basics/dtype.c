@@ -55,8 +55,8 @@ bool tc_dtype_same_kind(tc_dtype to, tc_dtype from) { return kind_rank(from) <= 
 
 tc_status tc_dtype_check_computes(const char *name, tc_dtype dtype) {
     if (dtype == TC_DTYPE_NONE || tc_dtype_is(dtype, TC_CLASS_ALL)) return TC_OK;
-    return tc_fail(TC_ERROR_TYPE, "%s is not supported for %s; cast with astype first", name,
-                   tc_dtypes[dtype].name);
+    return tc_fail(TC_ERROR_NOT_SUPPORTED, "%s is not supported for %s; cast with astype first",
+                   name, tc_dtypes[dtype].name);
 }
 
 tc_status tc_dtype_check_common(const char *name, tc_dtype common) {

@@ -7,6 +7,7 @@ typedef enum {
     TC_OK,
     TC_ERROR_VALUE,
     TC_ERROR_TYPE,
+    TC_ERROR_NOT_SUPPORTED, // for these dtypes, which NumPy or SciPy may take
     TC_ERROR_INDEX,
     TC_ERROR_AXIS,
     TC_ERROR_OVERFLOW,

@@ -133,8 +133,8 @@ tc_status tc_scatter(const char *name, tc_op op, const tc_tensor *x, tc_selectio
     bool converts = tc_scatter_converts(op, x->dtype, values->dtype);
     TC_TRY(tc_check_target(name, x, converts ? x->dtype : values->dtype));
     if (op != TC_OP_CAST && op != TC_OP_add && tc_dtype_is(x->dtype, TC_KIND_COMPLEX))
-        return tc_fail(TC_ERROR_TYPE, "%s is not supported for %s; it needs real values", name,
-                       tc_dtypes[x->dtype].name);
+        return tc_fail(TC_ERROR_NOT_SUPPORTED, "%s is not supported for %s; it needs real values",
+                       name, tc_dtypes[x->dtype].name);
     while (given.ndim > base->ndim && given.shape[0] == 1)
         tc_drop_axes(&given, 1);
     if (!tc_broadcasts_to(&given, base->ndim, base->shape))

@@ -43,7 +43,8 @@ static tc_status unsupported(const tc_op_info *info, const tc_arg *args, const c
     for (int i = 0; i < info->arity; i++)
         used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? " and " : "",
                                  tc_dtypes[tc_arg_dtype(&args[i])].name);
-    return tc_fail(TC_ERROR_TYPE, "%s is not supported for %s; %s", info->name, names, advice);
+    return tc_fail(TC_ERROR_NOT_SUPPORTED, "%s is not supported for %s; %s", info->name, names,
+                   advice);
 }
 
 tc_status tc_op_dtypes(tc_op op, const tc_arg *args, tc_dtype *operand, tc_dtype *result) {

@@ -56,7 +56,9 @@ def is_float8(dtype: np.dtype[Any]) -> bool:
 def working_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Half types work in float32, and round once."""
     if is_float8(dtype):
-        raise TypeError(f"arithmetic is not supported for {dtype}; cast with astype first")
+        raise _core.NotSupportedError(
+            f"arithmetic is not supported for {dtype}; cast with astype first"
+        )
     return _FLOAT32 if dtype.itemsize == 2 and kind(dtype) == "f" else dtype
 
 
@@ -95,14 +97,16 @@ def check_cast(name: str, source: np.dtype[Any], target: np.dtype[Any], casting:
 def check_computes(name: str, *values: Tensor) -> None:
     for x in values:
         if is_float8(x.dtype):
-            raise TypeError(f"{name} is not supported for {x.dtype}; cast with astype first")
+            raise _core.NotSupportedError(
+                f"{name} is not supported for {x.dtype}; cast with astype first"
+            )
 
 
 def check_real(name: str, *values: Tensor) -> None:
     check_computes(name, *values)
     for x in values:
         if x.dtype.kind == "c":
-            raise TypeError(f"{name}: needs real values, not {x.dtype}")
+            raise _core.NotSupportedError(f"{name}: needs real values, not {x.dtype}")
 
 
 def require(condition: Tensor, error: Exception) -> None:

@@ -72,5 +72,13 @@ def _array_function(
     return out if isinstance(out, Tensor) else result
 
 
+def _array_wrap(
+    self: Tensor, array: Any, context: Any = None, return_scalar: bool = False, /
+) -> Tensor:
+    """A NumPy array as a tensor on this one's device."""
+    result = _core.asarray(array, device=self.device)
+    return result[()] if return_scalar and result.ndim == 0 else result
+
+
 # Dask picks the library for a product by the priority. It is above NumPy's and below wrappers'.
-add_methods(__array_function__=_array_function, __array_priority__=1.0)
+add_methods(__array_function__=_array_function, __array_priority__=1.0, __array_wrap__=_array_wrap)

@@ -6,7 +6,8 @@ Integers compute in float64 and half types in float32. Whatever factors a matrix
 from numpy.linalg import LinAlgError
 
 from tinycuda._core import matmul, matrix_transpose
-from tinycuda._functions.products.contractions import tensordot, vecdot
+from tinycuda._functions.products.contractions import tensordot
+from tinycuda._functions.ufuncs.generalized import vecdot
 from tinycuda._interop.pickled_names import publish as _publish
 from tinycuda.linalg._chains import multi_dot
 from tinycuda.linalg._condition import cond

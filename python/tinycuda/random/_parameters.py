@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinycuda import _core
-from tinycuda._common.arguments import read_integers, read_tensors
+from tinycuda._common.arguments import read_integers
 from tinycuda._common.composing import check_out, check_real, kind
 from tinycuda._common.typing import DeviceLike, DTypeLike, Operand, Shape
 from tinycuda._core import Device, Tensor

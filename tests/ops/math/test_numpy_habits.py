@@ -114,7 +114,7 @@ def test_binary_functions_still_behave_as_functions():
     for name in BINARY:
         function = FUNCTIONS[name]
         assert function.__name__ == name and name in repr(function)
-        assert list(inspect.signature(function).parameters) == ["x1", "x2", "out"]
+        assert list(inspect.signature(function).parameters)[:3] == ["x1", "x2", "out"]
         assert pickle.loads(pickle.dumps(function)) is copy.deepcopy(function) is function
     x = tc.ones(2)
     assert tc.add.__call__(x, x, out=x) is tc.add(*[x, x, x]) is x

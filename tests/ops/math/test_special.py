@@ -154,7 +154,7 @@ def test_the_names_are_public_in_the_module_only():
         function = getattr(tc.special, name)
         assert not hasattr(tc, name)
         assert (function.__module__, function.__name__) == ("tinycuda.special", name)
-        assert list(inspect.signature(function).parameters)[ARITY[name] :] == ["out"]
+        assert list(inspect.signature(function).parameters)[ARITY[name]] == "out"
         assert pickle.loads(pickle.dumps(function)) is function
 
 

@@ -64,8 +64,8 @@ def test_equal_bins_agree_with_their_edges_however_narrow(device, dtype):
 @pytest.mark.parametrize(
     ("error", "message", "call"),
     [
-        (ValueError, "histogram2d: .*one length", lambda x: tc.histogram2d(x, x[1:])),
-        (ValueError, "histogram2d: .*one length", lambda x: tc.histogram2d(x, x, weights=1.0)),
+        (ValueError, "histogram2d: .*same shape", lambda x: tc.histogram2d(x, x[1:])),
+        (ValueError, "histogram2d: .*same shape", lambda x: tc.histogram2d(x, x, weights=1.0)),
         (ValueError, "histogram2d: .*entry", lambda x: tc.histogram2d(x, x, range=[(0, 1)])),
         (ValueError, "histogramdd: .*positive", lambda x: tc.histogramdd(x, 0)),
         (TypeError, "histogramdd: .*integer", lambda x: tc.histogramdd(x, 2.0)),

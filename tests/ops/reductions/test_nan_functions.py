@@ -92,7 +92,7 @@ def test_products_scans_and_places(device, dtype):
 
 def test_a_slice_of_only_nan_has_no_place(device):
     x = place(np.array([[1, np.nan], [np.nan, np.nan]]), device)
-    refuses_values(ValueError, "nothing but NaN", device, lambda: tc.nanargmin(x, 1))
+    refuses_values(ValueError, "All-NaN slice", device, lambda: tc.nanargmin(x, 1))
 
 
 @for_dtypes(named("int8", "float32"))

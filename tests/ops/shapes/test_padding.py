@@ -81,7 +81,7 @@ def test_empty_and_0d_tensors(device):
     ("error", "message", "arguments", "keywords"),
     [
         (ValueError, "negative", (-1,), {}),
-        (TypeError, "integers", (1.0,), {}),
+        (TypeError, "integral", (1.0,), {}),
         (ValueError, "a pair for each", ((1, 2, 3),), {}),
         (ValueError, "a pair for each", (1,), {"constant_values": [1, 2, 3]}),
         (ValueError, "mode must be", (1, "mirror"), {}),

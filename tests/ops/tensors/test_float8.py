@@ -254,7 +254,9 @@ WITHOUT_ARITHMETIC = """
     permutation permute_dims ravel real repeat result_type roll shape size sliding_window_view split
     squeeze stack take take_along_axis tensor tile to tolist transpose unstack vstack where
     zeros_like stop_gradient embedding __getitem__ __setitem__
-    array2string array_repr array_str
+    array2string array_repr array_str append bartlett blackman block compress delete diagflat dstack
+    diag_indices_from extract fill_diagonal hamming hanning hsplit insert ix_ permuted put rot90
+    row_stack shuffle tril_indices_from trim_zeros triu_indices_from vsplit
     asanyarray asarray_chkfinite asfortranarray common_type copyto iscomplexobj isfortran isrealobj
     fromiter isscalar may_share_memory min_scalar_type require resize setflags shares_memory tobytes
 """
@@ -272,6 +274,8 @@ def public_functions():
         for name in names:
             function = getattr(owner, name)
             if not callable(function) or (isinstance(function, type) and owner is not tc.sparse):
+                continue
+            if function is vars(np).get(name):
                 continue
             if owner is generator:
                 yield name, lambda *args, f=function: f(tc.random.default_rng(0), *args)
@@ -300,6 +304,7 @@ def tensors_in(result):
 
 @float8s
 def test_every_function_gives_the_right_values_or_says_to_cast(dtype):
+    answering = set()
     patterns = "m v s mm vv m2 v2 vh mM vV mi vi viv vvv vVV Mm Vv 2v Viv VVv VvV"
     for (name, function), pattern in itertools.product(public_functions(), patterns.split()):
         label = f"{name}({pattern})"
@@ -316,8 +321,9 @@ def test_every_function_gives_the_right_values_or_says_to_cast(dtype):
             continue
         # Later on, a float8 tensor may be an `out` or stand for its dtype.
         if pattern[0] in "mvs" and result is not NotImplemented:
-            assert name in WITHOUT_ARITHMETIC.split(), label
+            answering.add(name)
         for got, wanted in zip(tensors_in(result), expected, strict=True):
             np.testing.assert_array_equal(
                 got.astype(complex), wanted.astype(got.dtype).astype(complex), label
             )
+    assert sorted(answering.difference(WITHOUT_ARITHMETIC.split())) == []

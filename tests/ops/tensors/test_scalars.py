@@ -139,7 +139,8 @@ def arguments(make):
     yield from [(matrix, 1), ("i,i", vector, vector), ("ii", matrix), ("->", zero_d)]
 
 
-def test_public_functions_give_scalars_where_numpy_does(device):
+def test_public_functions_give_scalars_where_numpy_does(device, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # some take the subscripts for the name of a file
     wrong, compared = set(), set()
     pairs = [(np, tc), (np.linalg, tc.linalg), (np.ndarray, tc.Tensor)]
     for theirs, ours in pairs:
@@ -155,7 +156,14 @@ def test_public_functions_give_scalars_where_numpy_does(device):
                     if not any(getattr(each, "ndim", 1) == 0 for each in results):
                         continue
                     found = getattr(ours, name)(*tensors)
-                except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError):
+                except (
+                    TypeError,
+                    ValueError,
+                    LookupError,
+                    AttributeError,
+                    ArithmeticError,
+                    OSError,
+                ):
                     continue
                 found = found if isinstance(found, tuple) else [found]
                 for a, b in zip(results, found, strict=True):

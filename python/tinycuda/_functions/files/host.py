@@ -12,8 +12,6 @@ from tinycuda._core import Device, Tensor
 File: TypeAlias = str | bytes | os.PathLike[str] | IO[Any]
 
 
-
-
 def stays_numpys(value: object) -> bool:
     """Whether this is an array of text, dates, records, objects or whatever else tensors lack."""
     if not isinstance(value, np.ndarray):

@@ -52,6 +52,7 @@ def real_if_close(a: Operand, tol: float = 100) -> Tensor:
     A `tol` above 1 counts in units of the dtype's eps. For complex values, this waits for a GPU.
     """
     x = read_data("real_if_close", a)
+    x = _core.asarray(x, device=x.device)  # never a scalar
     is_relative = tol > 1
     if x.dtype.kind != "c":
         return x

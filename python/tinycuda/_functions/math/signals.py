@@ -78,7 +78,7 @@ def i0(x: Operand) -> Tensor:
     """The modified Bessel function of the first kind and order 0. Integers give float64."""
     values = read_data("i0", x)
     check_real("i0", values)
-    return _in_floats("i0", _i0, values)
+    return _core.asarray(_in_floats("i0", _i0, values), device=values.device)  # never a scalar
 
 
 def _window(

@@ -181,6 +181,8 @@ def trim_zeros(filt: Operand, trim: str = "fb", axis: Axes | None = None) -> Any
         raise ValueError(f"trim_zeros: trim must be 'fb', 'f' or 'b', not {trim!r}")
     x = read_tensor("trim_zeros", filt)
     axes, box = axes_of("trim_zeros", axis, x.ndim), [slice(None)] * x.ndim
+    if x.ndim == 0:
+        return x
     bounds = [[0, 0, 0]] * len(axes)
     if axes and x.size > 0:
         is_kept, found = x != 0, []

@@ -39,7 +39,8 @@ def _pairs(what: str, values: Any, ndim: int, broadcast: Callable[..., Any]) -> 
         return broadcast(values, (ndim or 1, 2))
     except ValueError:
         raise ValueError(
-            f"pad: {what} of shape {values.shape} does not give a pair for each of {ndim} axes"
+            f"pad: operands could not be broadcast together: {what} has shape {values.shape}, "
+            f"and a pair for each axis has shape {(ndim, 2)}"
         ) from None
 
 
@@ -51,7 +52,7 @@ def _lengths(what: str, given: Any, ndim: int) -> list[list[int]]:
         return [_lengths(what, by_axis.get(axis, 0), 1)[0] for axis in range(ndim)]
     lengths = np.asarray(given)
     if lengths.dtype.kind not in "iu":
-        raise TypeError(f"pad: {what} must be integers, not {given!r}")
+        raise TypeError(f"pad: `{what}` must be of integral type, not {given!r}")
     if (lengths < 0).any():
         raise ValueError(f"pad: {what} must not be negative, but is {given!r}")
     pairs: list[list[int]] = _pairs(what, lengths, ndim, np.broadcast_to).tolist()

@@ -232,7 +232,7 @@ def _histogramdd(
     if any(x.shape != (columns[0].size,) for x in (*columns, *given)):
         shapes = ", ".join(str(x.shape) for x in tensors)
         raise ValueError(
-            f"{name}: coordinates and weights must be vectors of one length, not of shapes {shapes}"
+            f"{name}: each vector must have the same shape as the first, but they have {shapes}"
         )
     check_real(name, *given)
     for x in columns:

@@ -208,7 +208,7 @@ def _place_of_extreme(
     places = reduce(_kept(x, None, worst), axis, keepdims=keepdims)
     if kind(x.dtype) not in "biu":
         has_value = _counted(x, None).any(axis if x.ndim else None)
-        require(has_value, ValueError(f"{name}: a slice holds nothing but NaN"))
+        require(has_value, ValueError(f"{name}: All-NaN slice encountered"))
     return places
 
 

@@ -36,6 +36,8 @@ def _read_outputs(function: ufunc, positional: tuple[Any, ...], out: Any) -> tup
     name, nout = function.__name__, function.nout
     if positional and out is not None:
         raise TypeError(f"{name}() got multiple values for argument 'out'")
+    if len(positional) == 1 and isinstance(positional[0], tuple):
+        positional, out = (), positional[0]
     if out is None or out is ...:
         outputs = positional + (None,) * (nout - len(positional))
     else:

@@ -16,3 +16,9 @@ def _generalized(body: Callable[..., Any]) -> _core.ufunc:
 matvec = _generalized(contractions.matvec)
 vecdot = _generalized(contractions.vecdot)
 vecmat = _generalized(contractions.vecmat)
+
+for _function in (_core.matmul, matvec, vecdot, vecmat):
+    vars(_function)["__text_signature__"] = (
+        "(x1, x2, /, out=None, *, axes=None, axis=None, keepdims=False, casting='same_kind', "
+        "order='K', dtype=None, subok=True, signature=None)"
+    )

@@ -1,11 +1,11 @@
 // The kernels of the 8-bit floats, which are casts alone.
-#include "cpu/kernel_template.h"
+#include "cpu/kernels/template.h"
 
 #define TC_KIND FLOAT8
 #define ORDERS 0
 #define ACCUMULATES 0
 
 #define S e4m3
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 #define S e5m2
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"

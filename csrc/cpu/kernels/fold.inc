@@ -1,4 +1,4 @@
-// The kernels of one reduction in the type T: part of kernels.inc. FOLD(prefix) names them, and
+// The kernels of one reduction in the type T: part of instantiate.inc. FOLD(prefix) names them, and
 // COMBINE joins two values. Extremes also define NO_BETTER, the comparison that a loser meets.
 
 TC_FN T FOLD(of_four)(T a, T b, T c, T d) { return COMBINE(COMBINE(a, b), COMBINE(c, d)); }

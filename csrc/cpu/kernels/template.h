@@ -1,7 +1,7 @@
-// What kernels.inc builds its elementwise kernels from. Include it before defining S.
+// What instantiate.inc builds its elementwise kernels from. Include it before defining S.
 #pragma once
 
-#include "cpu/kernels.h"
+#include "cpu/kernels/table.h"
 #include "ops/scalar.h"
 
 #define T TC_PASTE(tc_, S)

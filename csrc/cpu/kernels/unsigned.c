@@ -1,5 +1,5 @@
 // The kernels of the unsigned integers.
-#include "cpu/kernel_template.h"
+#include "cpu/kernels/template.h"
 
 #define TC_KIND UNSIGNED
 #define PART S
@@ -7,13 +7,13 @@
 
 #define ACCUMULATES 0
 #define S u8
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 #define S u16
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 #define S u32
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 
 #undef ACCUMULATES
 #define ACCUMULATES 1
 #define S u64
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"

@@ -1,5 +1,5 @@
 // The kernels of bool.
-#include "cpu/kernel_template.h"
+#include "cpu/kernels/template.h"
 
 #define TC_KIND BOOL
 #define PART S
@@ -7,4 +7,4 @@
 #define ACCUMULATES 0
 
 #define S b8
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"

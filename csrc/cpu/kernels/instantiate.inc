@@ -16,21 +16,21 @@
 #if ACCUMULATES
 #define FOLD(prefix) NAMED(prefix##_sum_)
 #define COMBINE NAMED(tc_add_)
-#include "cpu/fold.inc"
+#include "cpu/kernels/fold.inc"
 #define FOLD(prefix) NAMED(prefix##_prod_)
 #define COMBINE NAMED(tc_multiply_)
-#include "cpu/fold.inc"
+#include "cpu/kernels/fold.inc"
 #endif
 
 #if ORDERS
 #define FOLD(prefix) NAMED(prefix##_min_)
 #define COMBINE NAMED(tc_minimum_)
 #define NO_BETTER NAMED(tc_greater_equal_)
-#include "cpu/fold.inc"
+#include "cpu/kernels/fold.inc"
 #define FOLD(prefix) NAMED(prefix##_max_)
 #define COMBINE NAMED(tc_maximum_)
 #define NO_BETTER NAMED(tc_less_equal_)
-#include "cpu/fold.inc"
+#include "cpu/kernels/fold.inc"
 #endif
 
 // clang-format off

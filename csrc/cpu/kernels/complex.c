@@ -1,5 +1,5 @@
 // The kernels of the complex types.
-#include "cpu/kernel_template.h"
+#include "cpu/kernels/template.h"
 
 #define TC_KIND COMPLEX
 #define ORDERS 1
@@ -7,9 +7,9 @@
 
 #define PART f32
 #define S c64
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 
 #undef PART
 #define PART f64
 #define S c128
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"

@@ -1,5 +1,5 @@
 // The kernels of float32 and float64.
-#include "cpu/kernel_template.h"
+#include "cpu/kernels/template.h"
 
 #define TC_KIND FLOAT
 #define PART S
@@ -7,6 +7,6 @@
 #define ACCUMULATES 1
 
 #define S f32
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 #define S f64
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"

@@ -1,5 +1,5 @@
 // The kernels of the half types, whose reductions compute in float32.
-#include "cpu/kernel_template.h"
+#include "cpu/kernels/template.h"
 
 #define TC_KIND FLOAT
 #define PART S
@@ -7,6 +7,6 @@
 #define ACCUMULATES 0
 
 #define S f16
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 #define S bf16
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"

@@ -1,5 +1,5 @@
 // The kernels of the signed integers.
-#include "cpu/kernel_template.h"
+#include "cpu/kernels/template.h"
 
 #define TC_KIND SIGNED
 #define PART S
@@ -7,13 +7,13 @@
 
 #define ACCUMULATES 0
 #define S i8
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 #define S i16
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 #define S i32
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
 
 #undef ACCUMULATES
 #define ACCUMULATES 1
 #define S i64
-#include "cpu/kernels.inc"
+#include "cpu/kernels/instantiate.inc"
