@@ -132,7 +132,7 @@ class Tinycuda(Library):
             "poisson": lambda lam, n: rng.poisson(lam, n, device=device),
             "csr": csr_from(tc.sparse.csr_array),
         }
-        self.xp = SimpleNamespace(**(vars(tc) | own))
+        self.xp = SimpleNamespace(**(vars(tc) | numpys_functions(tc) | own))
         self.synchronize = tc.cuda.synchronize if device == "cuda" else tc.fusion.flush
 
     def upload(self, array: Array) -> Array:

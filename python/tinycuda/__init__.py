@@ -16,7 +16,6 @@ from tinycuda._functions.numpy_objects import *
 from tinycuda._functions.products.exports import *
 from tinycuda._functions.shapes.exports import *
 from tinycuda._functions.sorting.exports import *
-from tinycuda._functions.statistics.exports import *
 from tinycuda._functions.tensor.exports import *
 from tinycuda._functions.ufuncs.exports import *
 from tinycuda._interop import (
@@ -61,6 +60,7 @@ if TYPE_CHECKING:
         testing as testing,
         typing as typing,
     )
+    from tinycuda._functions.on_demand import *
     from tinycuda._gradients.custom import custom_vjp as custom_vjp, stop_gradient as stop_gradient
     from tinycuda._gradients.transform import grad as grad, value_and_grad as value_and_grad
     from tinycuda._kernels import atomic_add as atomic_add, index as index, kernel as kernel
@@ -91,19 +91,24 @@ else:
     _LAZY = (*_SUBMODULES, *_HOMES)
 
     def __getattr__(name):
-        if name not in _LAZY:
-            raise _exclusions.missing(name)
         from importlib import import_module
 
+        names = globals()
         if name in _HOMES:
-            value = getattr(import_module(_HOMES[name]), name)
-        else:
-            value = import_module(f"tinycuda.{name}")
-        globals()[name] = value
-        _pickled_names.publish(globals())
-        return value
+            names[name] = getattr(import_module(_HOMES[name]), name)
+        elif name in _SUBMODULES:
+            names[name] = import_module(f"tinycuda.{name}")
+        elif "__all__" not in names and (name == "__all__" or not name.startswith("_")):
+            for key, value in vars(import_module("tinycuda._functions.on_demand")).items():
+                if not key.startswith("_"):
+                    names.setdefault(key, value)
+            names["__all__"] = sorted(key for key in {*names, *_LAZY} if not key.startswith("_"))
+        elif name not in names:
+            raise _exclusions.missing(name)
+        _pickled_names.publish(names)
+        if name not in names:
+            raise _exclusions.missing(name)
+        return names[name]
 
     def __dir__():
-        return sorted({*globals(), *__all__})
-
-    __all__ = sorted(name for name in {*globals(), *_LAZY} if not name.startswith("_"))
+        return sorted({*__getattr__("__all__"), *globals()})

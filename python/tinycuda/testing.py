@@ -4,6 +4,7 @@ import functools as _functools
 from collections.abc import Callable as _Callable
 from typing import Any as _Any
 
+import numpy as _np
 import numpy.testing as _theirs
 
 from tinycuda import _core
@@ -11,7 +12,10 @@ from tinycuda import _core
 
 def _on_host(value: _Any) -> _Any:
     if isinstance(value, _core.Tensor):
-        return value.numpy()[()] if _core._is_scalar(value) else value.numpy()
+        value = value.numpy()[()] if _core._is_scalar(value) else value.numpy()
+    # Some versions of NumPy do not see that two NaNs of these dtypes are alike.
+    if isinstance(value, _np.ndarray | _np.generic) and value.dtype.type.__module__ == "ml_dtypes":
+        return value.astype(_np.float32)
     if isinstance(value, dict):
         return {key: _on_host(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -150,3 +150,13 @@ def test_threads_compute_at_once(device):
             check(floats.T @ floats, expect_matmul(model.T, model), "matmul")
 
     in_threads(work)
+
+
+@pytest.mark.parametrize("size", [1, 2, 8, 128, 129])
+def test_small_reads_of_every_byte_value(gpu, size):
+    """The host sees a read arrive by its bytes changing, so no value may look like none."""
+    values = np.repeat(np.arange(256, dtype=np.uint8), size).reshape(256, size)
+    values[::2, -1] = 7
+    for table in (values, np.roll(values, size)[::-1].copy() ^ 1):
+        x = tc.array(table, device=gpu)
+        assert [(row + 0).tolist() for row in x] == table.tolist()

@@ -4,6 +4,7 @@ import io
 import itertools
 
 import numpy as np
+import numpy.lib.recfunctions
 import pytest
 
 import tinycuda as tc
@@ -156,14 +157,11 @@ def test_may_share_memory_compares_addresses(device):
 @pytest.mark.parametrize(
     "call",
     [
-        "np.spacing(x)",
-        "method(np.subtract, 'reduce', x)",
-        "method(np.add, 'reduceat', x, [0, 2])",
-        "np.unwrap(x)",
-        "np.block([[x], [x]])",
-        "np.emath.sqrt(x)",
         "np.where(x > 0, 'yes', 'no')",
-        "np.add(x, 1, out=np.zeros((4, 6)))",
+        "np.sum(x, dtype=np.longdouble)",
+        "np.add(x, x, dtype=object)",
+        "np.frompyfunc(abs, 1, 1)(x)",
+        "np.lib.recfunctions.unstructured_to_structured(x, names=list('abcdef'))",
     ],
 )
 def test_what_we_lack_runs_in_numpy_but_never_off_a_gpu(device, call):
@@ -174,6 +172,15 @@ def test_what_we_lack_runs_in_numpy_but_never_off_a_gpu(device, call):
     else:
         results = (eval(call, globals(), {"x": given}) for given in (x, VALUES))
         np.testing.assert_array_equal(*results, strict=True)
+
+
+def test_a_type_error_of_our_own_is_not_hidden_by_a_retry(monkeypatch):
+    def broken(*args, **kwargs):
+        raise TypeError("a bug")
+
+    monkeypatch.setattr(tc, "median", broken)
+    with pytest.raises(TypeError, match="a bug"):
+        np.median(tc.ones(3))
 
 
 def test_functions_are_looked_up_when_they_are_called(monkeypatch):

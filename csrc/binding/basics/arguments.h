@@ -6,7 +6,7 @@
 #include "binding/basics/callables.h"
 #include "core/tensor/view.h"
 
-enum { TCPY_MAX_PARAMETERS = 10 };
+enum { TCPY_MAX_PARAMETERS = 11 };
 
 typedef struct {
     const char *name;

@@ -12,17 +12,18 @@
 // The only element of x.
 static PyObject *read_number(const char *name, const tc_tensor *x) {
     tc_scalar value = {0};
+    const tc_dtype dtype = x->dtype; // which another thread may assign during the wait
     if (!tcpy_ok(tc_read(name, x, &value))) return NULL;
-    switch (tc_dtypes[x->dtype].kind) {
+    switch (tc_dtypes[dtype].kind) {
     case TC_KIND_BOOL: return PyBool_FromLong(value.as_b8);
-    case TC_KIND_SIGNED: return PyLong_FromLongLong(tc_scalar_cast(value, x->dtype, TC_I64).as_i64);
+    case TC_KIND_SIGNED: return PyLong_FromLongLong(tc_scalar_cast(value, dtype, TC_I64).as_i64);
     case TC_KIND_UNSIGNED:
-        return PyLong_FromUnsignedLongLong(tc_scalar_cast(value, x->dtype, TC_U64).as_u64);
+        return PyLong_FromUnsignedLongLong(tc_scalar_cast(value, dtype, TC_U64).as_u64);
     case TC_KIND_FLOAT8:
-    case TC_KIND_FLOAT: return PyFloat_FromDouble(tc_scalar_cast(value, x->dtype, TC_F64).as_f64);
+    case TC_KIND_FLOAT: return PyFloat_FromDouble(tc_scalar_cast(value, dtype, TC_F64).as_f64);
     case TC_KIND_COMPLEX: break;
     }
-    tc_c128 number = tc_scalar_cast(value, x->dtype, TC_C128).as_c128;
+    tc_c128 number = tc_scalar_cast(value, dtype, TC_C128).as_c128;
     return PyComplex_FromDoubles(number.re, number.im);
 }
 

@@ -132,13 +132,13 @@ static PyObject *clip_tensor(PyObject *x, PyObject *min, PyObject *max, PyObject
 }
 
 static PyObject *clip(TCPY_PARAMETERS) {
-    enum { OUT = 3, SYNONYMS, KEYWORDS = SYNONYMS + 2, COUNT = KEYWORDS + 4 };
-    static const tcpy_signature signature = {
-        "clip",
-        1,
-        0,
-        4,
-        {"a", "a_min", "a_max", "out", "min", "max", "where", "casting", "order", "dtype"}};
+    enum { OUT = 3, SYNONYMS, KEYWORDS = SYNONYMS + 2, COUNT = KEYWORDS + 5 };
+    static const tcpy_signature signature = {"clip",
+                                             1,
+                                             0,
+                                             4,
+                                             {"a", "a_min", "a_max", "out", "min", "max", "where",
+                                              "casting", "order", "dtype", "subok"}};
     PyObject *values[COUNT] = {NULL}, *out;
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
         !tcpy_read_out(signature.name, values[OUT], &out))
@@ -200,7 +200,7 @@ static PyObject *conj_method(TCPY_PARAMETERS) {
     return tcpy_apply(signature.name, TC_OP_conj, &self, NULL);
 }
 
-#define CLIP_KEYWORDS "where=True, casting='same_kind', order='K', dtype=None"
+#define CLIP_KEYWORDS "where=True, casting='same_kind', order='K', dtype=None, subok=True"
 
 tcpy_callable tcpy_elementwise_callables[] = {
     TCPY_FUNCTION("clip", clip,

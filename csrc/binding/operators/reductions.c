@@ -111,7 +111,7 @@ static tc_status compute(const reduction *r, const tc_tensor *x, const options *
 static tc_status store(const char *name, const tc_tensor *result, const tc_tensor *target) {
     tc_status status;
     TC_TRY(tc_check_same_device(name, result, target));
-    TC_TRY(tc_check_target(name, target, result->dtype));
+    TC_TRY(tc_check_target(name, target, target->dtype));
     if (target->ndim != result->ndim ||
         memcmp(target->shape, result->shape, result->ndim * sizeof *result->shape) != 0)
         return tc_fail(TC_ERROR_VALUE, "%s: out has shape %s, but the result has shape %s", name,

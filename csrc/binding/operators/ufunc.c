@@ -10,7 +10,7 @@
 typedef struct {
     PyObject base;
     tcpy_vectorcall vectorcall;
-    PyObject *attributes;
+    PyObject *attributes, *weak_references;
     PyObject *function; // for plain calls; NULL for a row of the table
     tc_op op;
     int nin, nout;
@@ -59,6 +59,7 @@ static PyObject *get(PyObject *self, PyObject *Py_UNUSED(instance), PyObject *Py
 }
 
 static void dealloc(PyObject *self) {
+    if (((ufunc *)self)->weak_references) PyObject_ClearWeakRefs(self);
     Py_XDECREF(((ufunc *)self)->attributes);
     Py_XDECREF(((ufunc *)self)->function);
     PyObject_Free(self);
@@ -122,6 +123,7 @@ bool tcpy_add_ufunc_type(PyObject *module) {
         {"nout", T_INT, offsetof(ufunc, nout), READONLY, "The number of outputs."},
         {"_takes_out", T_BOOL, offsetof(ufunc, takes_out), READONLY, NULL},
         {"__vectorcalloffset__", T_PYSSIZET, offsetof(ufunc, vectorcall), READONLY, NULL},
+        {"__weaklistoffset__", T_PYSSIZET, offsetof(ufunc, weak_references), READONLY, NULL},
         {"__dictoffset__", T_PYSSIZET, offsetof(ufunc, attributes), READONLY, NULL},
         {0},
     };

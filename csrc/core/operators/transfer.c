@@ -31,9 +31,8 @@ done:
 tc_status tc_read(const char *name, const tc_tensor *x, void *host) {
     tc_status status = tc_check_untraced(name, x);
     if (status != TC_OK) return status;
-    if (tc_tensor_is_contiguous(x)) return read_dense(name, x, host);
     tc_tensor packed;
-    status = tc_cast_contiguous(x, x->dtype, &packed);
+    status = tc_as_contiguous(x, x->dtype, &packed);
     if (status != TC_OK) return status;
     status = read_dense(name, &packed, host);
     tc_tensor_clear(&packed);
@@ -90,7 +89,7 @@ static tc_status upload(const tc_tensor *x, tc_device *gpu, tc_tensor *out) {
     return status;
 }
 
-tc_status tc_transfer(const tc_tensor *x, tc_device *device, tc_tensor *out) {
+static tc_status transfer(const tc_tensor *x, tc_device *device, tc_tensor *out) {
     if (tc_tensor_device(x) == device) return tc_cast(x, x->dtype, out);
     tc_tensor staged;
     tc_status status = TC_OK;
@@ -103,6 +102,15 @@ tc_status tc_transfer(const tc_tensor *x, tc_device *device, tc_tensor *out) {
     if (status != TC_OK) return status;
     status = tc_transfer(&staged, device, out);
     tc_tensor_clear(&staged);
+    return status;
+}
+
+// A reference of its own keeps another thread from resizing the tensor during a wait.
+tc_status tc_transfer(const tc_tensor *x, tc_device *device, tc_tensor *out) {
+    tc_tensor held;
+    tc_tensor_share(x, &held);
+    tc_status status = transfer(&held, device, out);
+    tc_tensor_clear(&held);
     return status;
 }
 

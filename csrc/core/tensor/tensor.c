@@ -108,7 +108,12 @@ bool tc_tensor_may_overlap(const tc_tensor *a, const tc_tensor *b) {
 tc_status tc_tensor_access(const tc_tensor *tensor, tc_access access, char **out) {
     tc_status status = TC_OK;
     TC_TRY(tc_check_untraced(NULL, tensor));
-    TC_TRY(tc_storage_access(tensor->storage, access, out));
+    // The gate may let other threads run. This reference keeps them from resizing the tensor.
+    tc_storage *storage = tensor->storage;
+    tc_storage_retain(storage);
+    status = tc_storage_access(storage, access, out);
+    tc_storage_release(storage);
+    if (status != TC_OK) return status;
     *out += tensor->offset;
     if (access == TC_ACCESS_WRITE || (access == TC_ACCESS_EXPORT && !tensor->readonly))
         tensor->storage->version++;

@@ -3,95 +3,78 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/basics/stats.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/waiting.h"
-#include "cuda/prebuilt/utility/utility.h"
-#include "gpu/runtime/launch.h"
+#include "gpu/runtime/context.h"
 
-enum { SLOTS = 64, WORDS = TC_MAILBOX_BYTES / 4 };
+// A byte that is not the filler any more has arrived. Of one that still is, only the stream can
+// tell.
+enum { SLOTS = 64, FILLER = 0xa5 };
 
-// A kernel that has failed never writes, so the stream is asked too, this often.
-static const double QUERY_SECONDS = 1e-3;
+static const double WATCH_SECONDS = 1e-4;
 
-// The host's lock guards it. A tag tells a read's words from those of an earlier one in its slot.
+// The host's lock guards it.
 struct tc_mailbox {
-    uint64_t (*slots)[WORDS];
+    uint8_t (*slots)[TC_MAILBOX_BYTES];
     uint64_t taken;
-    uint32_t tag;
 };
 
 typedef struct {
-    tc_gpu *gpu;
-    cudaStream_t stream;
-    const uint64_t *words;
-    uint32_t tag, payload[WORDS];
-    int count, received;
-    double next_query;
+    const uint8_t *bytes;
+    int nbytes;
+    double deadline;
 } delivery;
 
 static tc_status prepare(tc_gpu *gpu) {
     struct tc_mailbox *mailbox = calloc(1, sizeof *mailbox);
     if (!mailbox) return tc_fail(TC_ERROR_MEMORY, "out of host memory");
-    TC_ON_GPU(gpu);
-    const size_t nbytes = SLOTS * sizeof *mailbox->slots;
-    void *slots = NULL;
-    tc_status status = TC_OK;
-    TC_TRY(tc_cuda_check(cudaHostAlloc(&slots, nbytes, cudaHostAllocMapped | cudaHostAllocPortable),
-                         "allocating pinned memory"));
-    mailbox->slots = memset(slots, 0, nbytes);
-    gpu->mailbox = mailbox;
-    mailbox = NULL;
-done:
-    free(mailbox);
+    tc_status status =
+        tc_cuda_check(cudaMallocHost((void **)&mailbox->slots, SLOTS * sizeof *mailbox->slots),
+                      "allocating pinned memory");
+    if (status == TC_OK)
+        gpu->mailbox = mailbox;
+    else
+        free(mailbox);
     return status;
 }
 
-static bool receive(delivery *d) {
-    for (; d->received < d->count; d->received++) {
-        uint64_t word = __atomic_load_n(&d->words[d->received], __ATOMIC_ACQUIRE);
-        if (word >> 32 != d->tag) return false;
-        d->payload[d->received] = (uint32_t)word;
-    }
-    return true;
+static int count_arrived(const delivery *d) {
+    int count = 0;
+    for (int i = 0; i < d->nbytes; i++)
+        count += __atomic_load_n(&d->bytes[i], __ATOMIC_ACQUIRE) != FILLER;
+    return count;
 }
 
-static bool is_over(void *subject) {
-    delivery *d = subject;
-    if (receive(d)) return true;
-    if (tc_clock() < d->next_query) return false;
-    d->next_query = tc_clock() + QUERY_SECONDS;
-    if (!tc_gpu_begin_visit(d->gpu)) return true;
-    bool is_running = cudaStreamQuery(d->stream) == cudaErrorNotReady;
-    tc_gpu_end_visit();
-    return !is_running;
+static bool has_begun_or_is_late(void *subject) {
+    const delivery *d = subject;
+    return count_arrived(d) > 0 || tc_clock() > d->deadline;
 }
 
 tc_status tc_gpu_read_by_mailbox(tc_gpu *gpu, void *target, const void *source, int nbytes,
                                  bool *delivered) {
+    const char *doing = "copying from the GPU";
+    TC_ON_GPU(gpu);
     tc_status status = gpu->mailbox ? TC_OK : prepare(gpu);
     *delivered = false;
     if (status != TC_OK || gpu->mailbox->taken == UINT64_MAX) return status;
-    struct tc_mailbox *mailbox = gpu->mailbox;
-    int slot = __builtin_ctzll(~mailbox->taken);
-    if (++mailbox->tag == 0) mailbox->tag = 1;
-    delivery d = {gpu,
-                  gpu->streams[tc_stream_current(&gpu->device)],
-                  mailbox->slots[slot],
-                  mailbox->tag,
-                  .count = (nbytes + 3) / 4,
-                  .next_query = tc_clock() + QUERY_SECONDS};
-    memset(mailbox->slots[slot], 0, (size_t)d.count * sizeof(uint64_t)); // tags wrap around
-    bool follows_faults = gpu->faults != NULL;
-    mailbox->taken |= UINT64_C(1) << slot;
-    TC_TRY(tc_gpu_launch(
-        gpu, tc_mailbox_kernel(), 1, d.count,
-        (void *[]){(void *)&source, &nbytes, (void *)&d.words, &d.tag, &follows_faults}));
-    tc_stat_add(TC_STAT_LAUNCHES, -1); // it counts as a transfer
-    TC_TRY(tc_poll(is_over, &d));
-    *delivered = receive(&d);
-    if (*delivered) memcpy(target, d.payload, (size_t)nbytes);
+    int slot = __builtin_ctzll(~gpu->mailbox->taken);
+    uint8_t *bytes = memset(gpu->mailbox->slots[slot], FILLER, (size_t)nbytes);
+    cudaStream_t stream = tc_gpu_stream(gpu);
+    TC_TRY(tc_cuda_check(
+        cudaMemcpyAsync(bytes, source, (size_t)nbytes, cudaMemcpyDeviceToHost, stream), doing));
+    // After an interrupted wait the copy is still to come, so the slot stays taken.
+    gpu->mailbox->taken |= UINT64_C(1) << slot;
+    delivery d = {bytes, nbytes, tc_clock() + WATCH_SECONDS};
+    TC_TRY(tc_poll(has_begun_or_is_late, &d));
+    if (count_arrived(&d) < nbytes) {
+        TC_TRY(tc_poll_streams(&gpu->device, tc_usage_current(&gpu->device).streams));
+        // That also ends when a kernel has failed. Another thread may have added work since.
+        cudaError_t error = cudaStreamQuery(stream);
+        if (error != cudaErrorNotReady) TC_TRY(tc_cuda_check(error, doing));
+    }
+    memcpy(target, bytes, (size_t)nbytes);
+    gpu->mailbox->taken &= ~(UINT64_C(1) << slot);
+    *delivered = true;
 done:
-    mailbox->taken &= ~(UINT64_C(1) << slot);
     return status;
 }

@@ -1,5 +1,5 @@
-// Small reads from the GPU. A kernel writes the bytes to mapped host memory, which the host polls.
-// That takes half as long as a copy and a wait for the stream.
+// Small reads from the GPU. They are copied to pinned memory, and the host watches the bytes
+// change, which it sees sooner than the end of the stream's work.
 #pragma once
 
 #include "gpu/runtime/gpu.h"

@@ -18,21 +18,7 @@ __global__ void fault_kernel(const tc_b8 *condition, int *flag, int fault) {
     if (*condition) *flag = fault;
 }
 
-// Each word carries four bytes and the tag, so the host needs no fence to know that they have come.
-__global__ void mailbox_kernel(const uint8_t *source, int nbytes, volatile uint64_t *words,
-                               uint32_t tag, bool follows_faults) {
-    await_predecessor();
-    uint32_t payload = 0;
-    TC_UNROLL for (int i = 0; i < 4; i++) {
-        int at = 4 * threadIdx.x + i;
-        if (at < nbytes) payload |= (uint32_t)source[at] << 8 * i;
-    }
-    if (follows_faults) __threadfence_system();
-    words[threadIdx.x] = (uint64_t)tag << 32 | payload;
-}
-
 } // namespace tc
 
 const void *tc_iota_kernel(void) { return (const void *)tc::iota_kernel; }
 const void *tc_fault_kernel(void) { return (const void *)tc::fault_kernel; }
-const void *tc_mailbox_kernel(void) { return (const void *)tc::mailbox_kernel; }

@@ -8,8 +8,6 @@ extern "C" {
 const void *tc_random_kernel_for(int distribution); // (tc_draw draw)
 const void *tc_iota_kernel(void);  // (int64_t *data, int64_t count, int64_t first, int64_t step)
 const void *tc_fault_kernel(void); // (const tc_b8 *condition, int *flag, int fault)
-// (const void *source, int nbytes, uint64_t *words, uint32_t tag, bool follows_faults)
-const void *tc_mailbox_kernel(void);
 
 #ifdef __cplusplus
 }

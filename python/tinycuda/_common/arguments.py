@@ -3,6 +3,7 @@
 import operator
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from tinycuda import _core
@@ -38,7 +39,10 @@ def read_integer(name: str, what: str, value: Any) -> int:
     try:
         return operator.index(value)
     except TypeError:
-        raise TypeError(f"{name}: expected an integer for the {what}, got {value!r}") from None
+        # Many of NumPy's functions truncate a float.
+        is_number = isinstance(value, float | np.floating | Tensor)
+        error = _core.NotSupportedError if is_number else TypeError
+        raise error(f"{name}: expected an integer for the {what}, got {value!r}") from None
 
 
 def check_count(name: str, what: str, count: int) -> None:

@@ -140,6 +140,9 @@ def deliver(name: str, result: Tensor, out: Tensor | None, casting: str = "same_
         raise ValueError(
             f"{name}: out has shape {out.shape}, but the result has shape {result.shape}"
         )
-    check_cast(name, result.dtype, out.dtype, casting)
+    try:
+        check_cast(name, result.dtype, out.dtype, casting)
+    except TypeError as error:  # some of NumPy's functions cast to `out` by any rule
+        raise _core.NotSupportedError(error) from None
     out[...] = result
     return out

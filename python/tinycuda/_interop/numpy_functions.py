@@ -57,11 +57,14 @@ def _array_function(
     if function:
         # Wrappers pass NumPy's mark for a missing argument on.
         options = {key: value for key, value in kwargs.items() if value is not np._NoValue}
+        given = list(args)
+        while given and given[-1] is np._NoValue:
+            given.pop()
         # NumPy hands over the plain function only where `self` came as the argument `like`.
         if not hasattr(func, "_implementation") and options.get("device") is None:
             options["like"] = self
         try:
-            return function(*args, **options)
+            return function(*given, **options)
         except _core.NotSupportedError as error:
             failure = str(error)
 

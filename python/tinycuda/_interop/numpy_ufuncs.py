@@ -40,8 +40,9 @@ def call_ufunc(
     # NumPy writes to its own arrays without a copy.
     is_numpys = any(isinstance(x, np.ndarray) for x in outputs) and first_on_gpu(arguments) is None
     if function and not is_numpys:
+        options = {key: value for key, value in keywords.items() if value is not np._NoValue}
         try:
-            return getattr(function, method)(*inputs, **keywords)
+            return getattr(function, method)(*inputs, **options)
         except _core.NotSupportedError as error:
             failure = str(error)
     refuse_gpu(ufunc.__name__, arguments, failure)

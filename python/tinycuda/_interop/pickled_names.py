@@ -75,7 +75,8 @@ def _find_released(module: str, name: str) -> Any:
 
         return resolve_name(_ELSEWHERE[name])
     namespace = import_module(_NAMESPACE_OF[module])
-    if name in getattr(namespace, "__all__", ()):  # it has none while it is being imported
+    # Python itself asks for names like __path__. A namespace has no list until it has loaded.
+    if not name.startswith("_") and name in getattr(namespace, "__all__", ()):
         return getattr(namespace, name)
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
 

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -52,7 +53,7 @@ def test_each_of_numpys_is_one_type_with_its_attributes():
         assert type(ours) is tc.ufunc, name
         for attribute in ("nin", "nout", "nargs", "identity", "signature"):
             assert getattr(ours, attribute) == getattr(theirs, attribute), (name, attribute)
-        assert pickle.loads(pickle.dumps(ours)) is ours
+        assert pickle.loads(pickle.dumps(ours)) is weakref.ref(ours)() is ours
         assert "dtype" in inspect.signature(ours).parameters and ours.__doc__
 
 
@@ -114,6 +115,10 @@ CALLS = [
     "np.negative(x, out=(x.copy(),))",
     "np.modf(x, out=(x.copy(), None))",
     "np.divmod(i, 3, i.copy(), i.copy(), where=m)",
+    "np.divmod(x[0, 0], 2.0, out=(x[1].copy(), None))",
+    "np.sum(i, axis=0, out=b[0].astype(np.uint64))",
+    "np.nansum(x, axis=1, where=[1, 0, 1, 1, 0])",
+    "(np.add.at(i, [0, 0, 1], 1.5), i)[1]",
     "np.fmax(x, 0, out=x.copy(), where=m)",
     "np.subtract.outer(x[0], i[:, 0], dtype=np.float64)",
     "np.divmod.outer(i[0], [2, 3])",

@@ -187,7 +187,7 @@ def test_bad_subscripts(subscripts):
         (ValueError, lambda x: tc.einsum("ij", x, casting="any")),
         (TypeError, lambda x: tc.einsum_path("ij", x, optimize="best")),
         (ValueError, lambda x: tc.einsum_path("ii", x[:1])),
-        (RuntimeError, lambda x: tc.einsum("ij,jk,kl", x, x, x, optimize=["einsum_path", (0, 1)])),
+        (ValueError, lambda x: tc.einsum("ij,jk,kl", x, x, x, optimize=["einsum_path", (0, 1)])),
     ],
 )
 def test_bad_input(error, call):

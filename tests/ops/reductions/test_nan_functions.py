@@ -64,8 +64,12 @@ def test_out_and_dtype(device, name):
         compare(name, device, values, 1, np.float64)
     with pytest.raises(ValueError, match="shape"):
         getattr(tc, name)(place(values, device), 0, out=out)
-    with pytest.raises(TypeError):
-        getattr(tc, name)(place(values, device), 1, out=out.astype(np.int64))
+    if name == "nansum":  # which casts to any `out`, as NumPy's does
+        whole = tc.nansum(place(values, device), 1, out=out.astype(np.int64))
+        assert whole.tolist() == np.nansum(values, 1).tolist()
+    else:
+        with pytest.raises(TypeError):
+            getattr(tc, name)(place(values, device), 1, out=out.astype(np.int64))
 
 
 @pytest.mark.parametrize("name", ["nanvar", "nanstd"])

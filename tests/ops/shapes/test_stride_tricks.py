@@ -54,8 +54,10 @@ def test_gradients_add_up_and_overlapping_writes_are_refused():
         sliding_window_view(y, 2, writeable=True)[...] = x
         return y.sum()
 
-    with pytest.raises(ValueError, match="read-only"):
+    with pytest.raises(ValueError, match="repeats its elements"):
         tc.grad(fill_windows)(tc.ones(()))
+    with pytest.raises(ValueError, match="repeats its elements"):
+        fill_windows(1)
 
 
 @pytest.mark.parametrize(

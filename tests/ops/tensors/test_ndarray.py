@@ -263,3 +263,12 @@ def test_annotations():
     from tinycuda.typing import NDArray
 
     assert NDArray[tc.float32].__origin__ is tc.ndarray[int].__origin__ is tc.Tensor
+
+
+@pytest.mark.parametrize(
+    ("count", "nbytes", "offset", "strides"),
+    [(2, 16, -8, None), (9, 0, 0, (8,)), (5, 40, 0, (2**62,)), (2, 16, 0, (-8,))],
+)
+def test_the_constructor_stays_inside_a_buffer(count, nbytes, offset, strides):
+    with pytest.raises(ValueError, match="leave its buffer"):
+        tc.ndarray((count,), "f8", bytearray(nbytes), offset, strides)

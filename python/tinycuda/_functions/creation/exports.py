@@ -2,7 +2,6 @@
 
 # ruff: noqa: F403
 
-from tinycuda._functions.creation.arrays import *
 from tinycuda._functions.creation.grids import *
 from tinycuda._functions.creation.ranges import *
 from tinycuda._functions.creation.sources import *

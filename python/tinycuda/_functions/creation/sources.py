@@ -95,6 +95,17 @@ def _strided(buffer: Tensor, shape: list[int], dtype: Any, offset: int, steps: l
     return _core.flip(view, flipped) if flipped else view
 
 
+def _check_within(
+    nbytes: int, shape: list[int], itemsize: int, offset: int, steps: list[int] | None
+) -> None:
+    """NumPy's own check lets negative offsets, empty buffers and overflowing strides pass."""
+    reaches = [(n - 1) * step for n, step in zip(shape, steps or (), strict=False)]
+    lowest = offset + sum(reach for reach in reaches if reach < 0)
+    end = offset + sum(reach for reach in reaches if reach > 0) + itemsize
+    if offset < 0 or (steps is not None and 0 not in shape and (lowest < 0 or end > nbytes)):
+        raise ValueError(f"ndarray: the view would leave its buffer of {nbytes} bytes")
+
+
 def ndarray(
     shape: Shape,
     dtype: DTypeLike | None = None,
@@ -118,6 +129,7 @@ def ndarray(
     if buffer is None:
         buffer, offset = _core.empty(extents, wanted, layout, device=device), 0
     if not isinstance(buffer, Tensor):
+        _check_within(memoryview(buffer).nbytes, extents, wanted.itemsize, offset, steps)
         values: object = np.ndarray(extents, wanted, buffer, offset, steps, order)
     elif steps is not None:
         values = _strided(buffer, extents, wanted, offset, steps)

@@ -2,7 +2,5 @@
 
 # ruff: noqa: F403
 
-from tinycuda._functions.files.loading import *
 from tinycuda._functions.files.printing import *
-from tinycuda._functions.files.saving import *
 from tinycuda._functions.files.text import *

@@ -4,5 +4,4 @@
 
 from tinycuda._functions.indexing.conditions import *
 from tinycuda._functions.indexing.diagonals import *
-from tinycuda._functions.indexing.flat_indices import *
 from tinycuda._functions.indexing.index_arrays import *

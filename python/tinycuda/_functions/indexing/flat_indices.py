@@ -30,6 +30,7 @@ def _read_shape(name: str, shape: Shape) -> list[int]:
 
 
 def _slowest_first(name: str, order: Any) -> slice:
+    order = "C" if order is None else order.upper() if isinstance(order, str) else order
     if order not in ("C", "F"):
         raise ValueError(f"{name}: the order must be 'C' or 'F', not {order!r}")
     return slice(None, None, 1 if order == "C" else -1)

@@ -142,6 +142,7 @@ def nonzero(a: Operand) -> tuple[Tensor, ...]:
     x = read_tensor("nonzero", a)
     if x.ndim == 0:
         raise ValueError("nonzero: a 0-d tensor has no indices; use atleast_1d first")
+    x = x[...]  # another thread may change the shape during the wait
     return coordinates(_core._flatnonzero(x), x.shape)
 
 

@@ -3,9 +3,5 @@
 # ruff: noqa: F403
 
 from tinycuda._functions.math.arithmetic import *
-from tinycuda._functions.math.calculus import *
 from tinycuda._functions.math.closeness import *
-from tinycuda._functions.math.predicates import *
 from tinycuda._functions.math.scans import *
-from tinycuda._functions.math.signals import *
-from tinycuda._functions.polynomials.descending import *

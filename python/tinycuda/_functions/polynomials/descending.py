@@ -137,7 +137,12 @@ def polyval(p: PolyLike, x: PolyLike) -> Any:
 
 
 def _termwise(name: str, operator: Callable[..., Tensor], a1: PolyLike, a2: PolyLike) -> Any:
-    return _result(series.termwise(operator, *_ascending(name, a1, a2, vectors=False)), a1, a2)
+    a, b = _ascending(name, a1, a2, vectors=False)
+    if a.ndim != b.ndim:
+        raise _core.NotSupportedError(
+            f"{name}: coefficients of shapes {a.shape} and {b.shape} differ in rank"
+        )
+    return _result(series.termwise(operator, a, b), a1, a2)
 
 
 def polyadd(a1: PolyLike, a2: PolyLike) -> Any:

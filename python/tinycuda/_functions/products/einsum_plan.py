@@ -248,5 +248,5 @@ def _pairs(path: Any, count: int) -> list[tuple[int, int]]:
             value = count + len(pairs) - 1
         alive = [place for place in alive if place not in taken] + [value]
     if len(alive) != 1:
-        raise RuntimeError(f"einsum: the path leaves {len(alive)} operands, not one")
+        raise ValueError(f"einsum: the path leaves {len(alive)} operands, not one")
     return pairs

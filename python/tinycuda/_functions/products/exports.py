@@ -3,5 +3,4 @@
 # ruff: noqa: F403
 
 from tinycuda._functions.products.contractions import *
-from tinycuda._functions.products.cross_kron import *
 from tinycuda._functions.products.einsum import *

@@ -15,8 +15,6 @@ from tinycuda._common.arguments import read_axis, read_integers, read_tensor, re
 from tinycuda._common.composing import MAX_DIMS, cast, working_dtype
 from tinycuda._common.typing import Axes, Operand, Shape
 from tinycuda._core import Tensor
-from tinycuda._gradients.places import Place
-from tinycuda._gradients.tracing import this_thread
 
 __all__ = ["convolve", "correlate", "sliding_window_view"]
 
@@ -26,13 +24,6 @@ _FEW_OUTPUTS = 1024  # below this, most of a matrix product would go unused
 _BLOCK_SIDE = 64  # of the square of taps in one matrix product
 _SMALL_RAMP = 512  # up to here, a masked square costs less than dividing it further
 _SCRATCH = 1 << 22  # elements that temporaries may take, if the input has fewer
-
-
-def guarded(view: Tensor, writeable: bool) -> Tensor:
-    """Under `grad`, a view that may overlap itself is read-only, or a write would count twice."""
-    if this_thread.tape is not None and Place.of(view, 0).overlapping_axis() is not None:
-        writeable = False
-    return view if writeable else _core._strided(view, view.shape, view.strides)
 
 
 def sliding_window_view(
@@ -63,7 +54,7 @@ def sliding_window_view(
             raise ValueError(f"{name}: window {window} does not fit in shape {source.shape}")
         shape[along] -= length - 1
     strides = (*source.strides, *(source.strides[along] for along in axes))
-    return guarded(_core._strided(source, (*shape, *window), strides, writable=True), writeable)
+    return _core._strided(source, (*shape, *window), strides, writable=bool(writeable))
 
 
 def _windows(x: Tensor, length: int) -> Tensor:

@@ -4,4 +4,3 @@
 
 from tinycuda._functions.sorting.ordering import *
 from tinycuda._functions.sorting.partitions import *
-from tinycuda._functions.sorting.sets import *

@@ -23,6 +23,7 @@ from tinycuda._common.composing import (
 from tinycuda._common.typing import Axes, DTypeLike, Operand
 from tinycuda._core import Tensor
 from tinycuda._functions.math.scans import cumprod, cumsum
+from tinycuda._functions.ufuncs.calling import read_mask
 from tinycuda._gradients.tracing import flat_at_zero
 
 __all__ = [
@@ -48,10 +49,8 @@ def _read(
     if where is True:
         x, mask = read_tensor(name, a), None
     else:
-        x, mask = read_tensors(name, a, where)
-        if mask.dtype != np.bool:
-            raise TypeError(f"{name}: where must be bool, not {mask.dtype}")
-        mask = _core.broadcast_to(mask, x.shape)
+        x = read_tensors(name, a, where)[0]
+        mask = _core.broadcast_to(read_mask(name, where, x), x.shape)
     # NumPy lets a 0-d array pass for a vector.
     return x, axes_of(name, None if x.ndim == 0 and axis in (0, -1) else axis, x.ndim), mask
 

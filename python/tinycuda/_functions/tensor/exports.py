@@ -6,5 +6,4 @@ from tinycuda._functions.tensor.casting import *
 from tinycuda._functions.tensor.dtypes import *
 from tinycuda._functions.tensor.flags import *
 from tinycuda._functions.tensor.flat import *
-from tinycuda._functions.tensor.iterators import *
 from tinycuda._functions.tensor.memory import *

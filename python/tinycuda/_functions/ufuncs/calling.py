@@ -21,7 +21,7 @@ def operand_tensors(name: str, inputs: Sequence[Any], *beside: Any) -> list[Tens
 
 def read_mask(name: str, where: Any, beside: Tensor) -> Tensor:
     _, mask = read_tensors(name, beside, where)
-    if mask.dtype != bool and hasattr(where, "dtype"):
+    if mask.dtype != bool and isinstance(where, Tensor | np.ndarray):
         raise TypeError(f"{name}: where must be of dtype bool, not {mask.dtype}")
     return cast(mask, bool)
 
@@ -37,7 +37,7 @@ def _read_outputs(function: ufunc, positional: tuple[Any, ...], out: Any) -> tup
     if positional and out is not None:
         raise TypeError(f"{name}() got multiple values for argument 'out'")
     if len(positional) == 1 and isinstance(positional[0], tuple):
-        positional, out = (), positional[0]
+        out = positional[0]
     if out is None or out is ...:
         outputs = positional + (None,) * (nout - len(positional))
     else:
@@ -51,7 +51,7 @@ def _read_outputs(function: ufunc, positional: tuple[Any, ...], out: Any) -> tup
 
 
 def _in_order(name: str, result: Tensor, order: Any, inputs: Sequence[Tensor]) -> Tensor:
-    letter = "K" if order is None else str(order).upper()
+    letter: Any = "K" if order is None else str(order).upper()
     if letter not in ("A", "C", "F", "K"):
         raise ValueError(f"{name}: order must be 'C', 'F', 'A' or 'K', not {order!r}")
     if letter == "A":
@@ -136,11 +136,14 @@ def call(
         and casting == "same_kind"
         and not core
     ):
-        results = [function(*operands, outputs[0])]
+        results: list[Any] = [function(*operands, outputs[0])]
     else:
         computed = _on_core_axes(function, *operands, **core) if core else function(*operands)
         results = list(computed) if isinstance(computed, tuple) else [computed]
+        shapes = [x.shape for x in outputs if x is not None]
         for i, target in enumerate(outputs):
+            if target is None and shapes:  # the inputs broadcast to the other output
+                results[i] = _core.broadcast_to(results[i], shapes[0]).copy()
             results[i] = _finish(function, results[i], target, mask, casting)
             if target is None:
                 results[i] = _in_order(name, results[i], order, tensors)

@@ -39,11 +39,11 @@ def _composed(body: Callable[..., Any]) -> ufunc:
 
     def plain_call(*inputs: Any) -> Any:
         tensors = operand_tensors(name, inputs)
-        result = body(*cast_for_loop(function, inputs, tensors, [None] * nout))
+        result = body(*cast_for_loop(made, inputs, tensors, [None] * nout))
         return _core._as_scalar(result) if nout == 1 else tuple(map(_core._as_scalar, result))
 
-    function = _core._compose_ufunc(name, body.__doc__, nin, nout, plain_call)
-    return function
+    made: ufunc = _core._compose_ufunc(name, body.__doc__, nin, nout, plain_call)
+    return made
 
 
 def _scaled(x: Tensor, top: float, bottom: float) -> Tensor:

@@ -42,7 +42,11 @@ def at(function: ufunc, a: Tensor, indices: Any, b: Any = None, /) -> None:
     if not isinstance(a, Tensor):
         error = _core.NotSupportedError if isinstance(a, np.ndarray) else TypeError
         raise error(f"{name}: the target must be a tensor, not {type(a).__name__}")
-    if operator == "add" or (operator in ("maximum", "minimum") and a.dtype.kind != "c"):
+    values = None if b is None else _core._on_host(name, b)
+    # Floats into integers are truncated at every step, which the kernel does not do.
+    truncates = values is not None and kind(a.dtype) in "biu" and kind(values.dtype) == "f"
+    has_kernel = operator == "add" or (operator in ("maximum", "minimum") and a.dtype.kind != "c")
+    if has_kernel and not truncates:
         return _core._update_at(operator, a, indices, b)
     values = None if b is None else read_tensors(name, a, b)[1]
     if operator == "subtract" and values is not None and "b" != kind(a.dtype) == kind(values.dtype):
