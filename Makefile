@@ -44,7 +44,7 @@ run: $(ENVIRONMENT)
 
 test: $(ENVIRONMENT)
 	$(call build_with,test examples)
-	$(PY) -m pytest --numprocesses auto --maxprocesses 8 $(ARGS)
+	$(PY) -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 sanitize: sanitize-address sanitize-thread
 

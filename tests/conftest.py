@@ -1,6 +1,7 @@
 """The devices that tests run on, and the leak check that follows every test."""
 
 import gc
+import itertools
 import os
 import tempfile
 
@@ -13,6 +14,7 @@ import tinycuda as tc
 from tinycuda import _core
 
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
+LONG_TESTS = {"test_attention_extremes", "test_endurance", "test_examples", "test_misuse"}
 FAILED = pytest.StashKey[bool]()
 
 
@@ -47,6 +49,21 @@ def pytest_configure(config):
         _core._bypass_pools()
     config.addinivalue_line("markers", "cuda: needs a GPU")
     config.addinivalue_line("markers", "nvrtc: needs a build with CUDA, but no GPU")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Each worker starts on a slice of the list. The longest tests go first in each."""
+    workers = getattr(config, "workerinput", {}).get("workercount", 1)
+    long = [item for item in items if item.path.stem in LONG_TESTS]
+    rest = (item for item in items if item.path.stem not in LONG_TESTS)
+    ordered = []
+    for worker in range(workers):
+        size = (len(items) - len(ordered)) // (workers - worker)
+        first = long[worker::workers]
+        ordered += [*first, *itertools.islice(rest, max(size - len(first), 0))]
+    if workers > 1:
+        items[:] = [*ordered, *rest]
 
 
 def pytest_collection_finish():

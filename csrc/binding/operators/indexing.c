@@ -86,7 +86,7 @@ static bool has_ellipsis(const tcpy_subscript *key) {
 static PyObject *get_subscript(PyObject *self, PyObject *object) {
     const tc_tensor *x = tcpy_tensor_get(self);
     tcpy_subscript key;
-    if (!tcpy_subscript_init(&key, x, object)) return NULL;
+    if (!tcpy_subscript_init(&key, x, object) || !tcpy_subscript_prefer_view(&key, x)) return NULL;
     if (key.nintegers == key.count && key.count == x->ndim)
         return tcpy_mark_scalar(select_view(x, key.count, key.entries, true));
     if (!key.narrays)

@@ -4,6 +4,7 @@
 #include "binding/values/conversion.h"
 #include "binding/values/operands.h"
 #include "binding/values/scalars.h"
+#include "core/runtime/capture.h"
 
 static bool refuse_entry(PyObject *object) {
     PyObject *type_name = PyType_GetName(Py_TYPE(object));
@@ -108,4 +109,24 @@ bool tcpy_subscript_init(tcpy_subscript *key, const tc_tensor *x, PyObject *obje
 void tcpy_subscript_clear(tcpy_subscript *key) {
     while (key->narrays > 0)
         Py_DECREF(key->owners[--key->narrays]);
+}
+
+bool tcpy_subscript_prefer_view(tcpy_subscript *key, const tc_tensor *x) {
+    bool is_element = key->nintegers + key->narrays == key->count && key->count == x->ndim;
+    if (key->narrays == 0 || is_element || tc_capturing || tc_sync_is_forbidden) return true;
+    for (int i = 0; i < key->narrays; i++)
+        if (!tcpy_is_scalar_tensor(key->owners[i]) ||
+            !tc_dtype_is(tcpy_tensor_get(key->owners[i])->dtype, TC_CLASS_INTEGER))
+            return true;
+    bool ok = true;
+    for (int i = 0, next = 0; ok && i < key->count; i++) {
+        if (!key->arrays[i]) continue;
+        int64_t index = PyNumber_AsSsize_t(key->owners[next++], PyExc_IndexError);
+        ok = index != -1 || !PyErr_Occurred();
+        key->entries[i] = (tc_index){TC_INDEX_INTEGER, index, 0, 0};
+        key->arrays[i] = NULL;
+        key->nintegers++;
+    }
+    tcpy_subscript_clear(key);
+    return ok;
 }

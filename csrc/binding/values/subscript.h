@@ -18,3 +18,8 @@ typedef struct {
 // Reads a subscript of x. It needs clearing only if it has arrays.
 bool tcpy_subscript_init(tcpy_subscript *key, const tc_tensor *x, PyObject *object);
 void tcpy_subscript_clear(tcpy_subscript *key);
+
+// NumPy gives a view where all indices are integers, so `x[i][j] = v` writes to x. If scalars on
+// the GPU are all that stands in the way of one, this waits for them and makes them integers,
+// unless waits are forbidden. On failure it clears the key.
+bool tcpy_subscript_prefer_view(tcpy_subscript *key, const tc_tensor *x);

@@ -207,6 +207,19 @@ def test_a_bad_index_on_a_gpu_reads_zero(gpu):
     check(result, np.array([1.0, 0.0]))
 
 
+def test_a_scalar_index_gives_a_view(device):
+    x, one = tc.zeros((3, 2), device=device), tc.asarray([0, 1], device=device).argmax()
+    x[one][one] = 5
+    column = x[:, one - 2]
+    column += 1
+    check(x, np.array([[0.0, 1], [0, 6], [0, 1]]))
+    with tc.forbid_sync():
+        row = x[one]
+    check(row, np.array([0.0, 6]))
+    with pytest.raises(IndexError):
+        x[one + 2]
+
+
 def test_what_needs_no_size_does_not_wait(gpu):
     x, index = tc.arange(9, device=gpu), tc.tensor([1, 2], device=gpu)
     with counting() as growth:
