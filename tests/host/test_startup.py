@@ -37,6 +37,18 @@ def test_without_a_gpu_every_way_to_one_says_why():
     assert [bool(reasons.search(line)) for line in output.splitlines()] == [True] * 5, output
 
 
-def test_import_loads_the_tape_but_no_gradient_rule():
+def test_import_loads_nothing_of_the_gradients():
     output = run_script("print(*sorted(m for m in sys.modules if 'tinycuda._gradients.' in m))")
-    assert output.split() == ["tinycuda._gradients.places", "tinycuda._gradients.tracing"]
+    assert output.split() == []
+
+
+def test_what_loads_on_demand_adds_names_but_no_methods():
+    run_script("""
+        import pickle
+        methods, names = set(vars(tc.Tensor)), set(vars(tc))
+        from tinycuda import median
+        assert "median" not in names and median([1, 2, 6]) == 2
+        assert b"_functions" not in pickle.dumps(median)
+        assert set(vars(tc.Tensor)) == methods
+        assert {"median", "polyval", "sum", "linalg"} <= set(tc.__all__) <= set(dir(tc))
+    """)
