@@ -661,12 +661,12 @@ def logsumexp(x: Operand, /, axis: Axes | None = None, *, keepdims: bool = False
 # The operator table
 def clip(
     a: Operand,
-    a_min: Operand | None = None,
-    a_max: Operand | None = None,
-    out: Tensor | None = None,
-    *,
     min: Operand | None = None,
     max: Operand | None = None,
+    out: Tensor | None = None,
+    *,
+    a_min: Operand | None = None,
+    a_max: Operand | None = None,
     where: Operand = True,
     casting: str = "same_kind",
     order: str = "K",

@@ -17,6 +17,8 @@ LEFT_OUT = {
     "polynomial.polynomial": {"Polynomial"},
     "ndarray": {"ctypes", "getfield", "setfield"},
 }
+# The standard has another name in the same place. Both work as keywords.
+IN_THE_STANDARD = {"a_min": "min", "a_max": "max"}
 
 
 def owners(title):
@@ -68,7 +70,8 @@ def differences(theirs, ours):
         # One that is positional only here may have its name further on, as a synonym.
         here = by_place[place] if place < len(by_place) else None
         is_free = here is not None and p.POSITIONAL_ONLY in (p.kind, here.kind)
-        return has_name and here is not None and (is_free or here.name == p.name or place == 0)
+        is_alike = here is not None and here.name in (p.name, IN_THE_STANDARD.get(p.name))
+        return has_name and here is not None and (is_free or is_alike or place == 0)
 
     return [p.name for place, p in enumerate(wanted) if not is_taken(place, p)]
 

@@ -204,9 +204,9 @@ static PyObject *conj_method(TCPY_PARAMETERS) {
 
 tcpy_callable tcpy_elementwise_callables[] = {
     TCPY_FUNCTION("clip", clip,
-                  "a, a_min=None, a_max=None, out=None, *, min=None, max=None, " CLIP_KEYWORDS,
-                  "Limit the values to the range from a_min to a_max; None is no limit.\n\n"
-                  "min and max are other names for the two."),
+                  "a, min=None, max=None, out=None, *, a_min=None, a_max=None, " CLIP_KEYWORDS,
+                  "Limit the values to the range from min to max; None is no limit.\n\n"
+                  "a_min and a_max are NumPy's names for the two."),
     TCPY_METHOD("clip", clip, "/, min=None, max=None, out=None, *, " CLIP_KEYWORDS,
                 "Limit the values to the range from min to max; None is no limit."),
     TCPY_ARRAY_FUNCTION_AND_METHOD(
