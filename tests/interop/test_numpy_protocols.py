@@ -174,6 +174,25 @@ def test_what_we_lack_runs_in_numpy_but_never_off_a_gpu(device, call):
         np.testing.assert_array_equal(*results, strict=True)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.reshape(x, None)",
+        "np.round(x, True)",
+        "np.split(x, [None, 2])[1]",
+        "np.take(x, 1.5)",
+        "np.repeat(x, 1.5)",
+        "np.append(x, 2**70)",
+        "np.choose([0, 1, 0, 0, 1, 1], [x[0], x[1]], mode=None)",
+        "np.extract(np.ma.array([1, 1, 0, 1], mask=[0, 1, 0, 0]), x)",
+        "np.union1d(x.astype(np.int8), 1)",
+    ],
+)
+def test_unusual_arguments_give_numpys_answer_for_a_cpu_tensor(call):
+    ours, theirs = (eval(call, globals(), {"x": x}) for x in (tc.array(VALUES), VALUES))
+    np.testing.assert_array_equal(np.asarray(ours), theirs, strict=True)
+
+
 def test_a_type_error_of_our_own_is_not_hidden_by_a_retry(monkeypatch):
     def broken(*args, **kwargs):
         raise TypeError("a bug")

@@ -170,7 +170,7 @@ def test_bad_arguments(device):
         (ValueError, "irfft: axis 1 needs at least one", lambda: tc.fft.irfft(x)),
         (ValueError, "norm must be", lambda: tc.fft.fft(x, norm="unitary")),
         (ValueError, "do not pair up", lambda: tc.fft.fftn(x, (2, 2), (0,))),
-        (ValueError, "integer for the length", lambda: tc.fft.fftfreq(2.5)),
+        (TypeError, "integer for the length", lambda: tc.fft.fftfreq(2.5)),
         (ValueError, "at least one axis", lambda: tc.fft.rfftn(x, axes=())),
         (ValueError, "must be positive", lambda: tc.fft.fftfreq(0)),
         (ZeroDivisionError, "fftfreq: the spacing", lambda: tc.fft.fftfreq(4, 0)),

@@ -49,8 +49,11 @@ bool tcpy_is_text(PyObject *object, const char *text) {
 
 bool tcpy_read_integer(const char *name, const char *what, PyObject *object, int64_t *out) {
     if (!PyLong_CheckExact(object) && (PyBool_Check(object) || !PyIndex_Check(object)))
-        return tcpy_fail(PyExc_TypeError, "%s: expected an integer for the %s, got %R of %R", name,
-                         what, object, Py_TYPE(object));
+        // Some of NumPy's functions take these two.
+        return tcpy_fail(object == Py_None || PyBool_Check(object) ? tcpy_not_supported_error
+                                                                   : PyExc_TypeError,
+                         "%s: expected an integer for the %s, got %R of %R", name, what, object,
+                         Py_TYPE(object));
     int overflow;
     *out = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (overflow)

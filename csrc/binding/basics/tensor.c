@@ -54,10 +54,12 @@ bool tcpy_read_out(const char *name, PyObject *object, PyObject **out) {
         object = PyTuple_GetItem(object, 0);
     *out = tcpy_is_given(object) ? object : NULL;
     if (!*out || tcpy_is_tensor(object)) return true;
-    if (PyArray_Check(object))
-        return tcpy_fail(tcpy_not_supported_error, "%s: expected a Tensor for out, got ndarray",
-                         name);
-    tcpy_wrong_type(name, "a Tensor for out", object);
+    // NumPy takes any array that it can write to.
+    PyObject *type_name = PyType_GetName(Py_TYPE(object));
+    if (type_name)
+        PyErr_Format(tcpy_not_supported_error, "%s: expected a Tensor for out, got %U", name,
+                     type_name);
+    Py_XDECREF(type_name);
     return false;
 }
 

@@ -39,9 +39,9 @@ def read_integer(name: str, what: str, value: Any) -> int:
     try:
         return operator.index(value)
     except TypeError:
-        # Many of NumPy's functions truncate a float.
-        is_number = isinstance(value, float | np.floating | Tensor)
-        error = _core.NotSupportedError if is_number else TypeError
+        # Many of NumPy's functions truncate a float, and a few take None.
+        may_suit_numpy = isinstance(value, float | np.floating | Tensor | None)
+        error = _core.NotSupportedError if may_suit_numpy else TypeError
         raise error(f"{name}: expected an integer for the {what}, got {value!r}") from None
 
 

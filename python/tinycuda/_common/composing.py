@@ -125,8 +125,7 @@ def require(condition: Tensor, error: Exception) -> None:
 
 def check_out(name: str, out: object) -> None:
     if out is not None and not isinstance(out, Tensor):
-        error = _core.NotSupportedError if isinstance(out, np.ndarray) else TypeError
-        raise error(f"{name}: out must be a tensor, not {type(out).__name__}")
+        raise _core.NotSupportedError(f"{name}: out must be a tensor, not {type(out).__name__}")
 
 
 def deliver(name: str, result: Tensor, out: Tensor | None, casting: str = "same_kind") -> Tensor:

@@ -19,10 +19,7 @@ def _frequencies(
     dtype: DTypeLike | None,
     device: DeviceLike | None,
 ) -> Tensor:
-    try:
-        length = read_integer(name, "length", n)
-    except TypeError as error:
-        raise ValueError(*error.args) from None  # as NumPy
+    length = read_integer(name, "length", n)
     dtype = _core.result_type(np.float64 if dtype is None else dtype)
     if length < 1:
         raise ValueError(f"{name}: the length must be positive, but is {length}")

@@ -120,6 +120,8 @@ def compress(
 
 def extract(condition: Operand, arr: Operand) -> Tensor:
     """The elements where the condition is true, with both flattened. Waits if that is on a GPU."""
+    if isinstance(condition, np.ndarray):  # nonzero leaves out what a masked array hides
+        return take(arr, np.flatnonzero(condition))
     return compress(left_in_place(condition).reshape(-1), arr)
 
 

@@ -68,7 +68,7 @@ def read_indices(name: str, what: str, values: Operand) -> Tensor:
         if (whole == x).all():
             return whole
     if x.dtype.kind not in "biu" and x.size > 0:
-        raise TypeError(f"{name}: the {what} must be integers, not {x.dtype}")
+        raise _core.NotSupportedError(f"{name}: the {what} must be integers, not {x.dtype}")
     return x if x.dtype.kind in "iu" else cast(x, np.int64)
 
 
@@ -89,6 +89,8 @@ def read_values(name: str, values: Operand, target: Tensor) -> Tensor:
 
 
 def read_mode(name: str, mode: Any) -> Mode:
+    if mode is None:
+        return "raise"
     if type(mode) is int and 0 <= mode < len(_MODES):
         return _MODES[mode]
     if not isinstance(mode, str) or mode not in _MODES:

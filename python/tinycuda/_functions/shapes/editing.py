@@ -18,7 +18,11 @@ __all__ = ["append", "delete", "insert", "resize", "trim_zeros"]
 
 def append(arr: Operand, values: Operand, axis: SupportsIndex | None = None) -> Tensor:
     """A copy with `values` at the end of an axis. Without an axis, both are flattened first."""
-    return _core.concat(read_tensors("append", arr, values), axis)
+    try:
+        parts = read_tensors("append", arr, values)
+    except OverflowError as error:  # NumPy would make an array of objects
+        raise _core.NotSupportedError(error) from None
+    return _core.concat(parts, axis)
 
 
 def resize(a: Operand, new_shape: Shape) -> Tensor:

@@ -195,7 +195,13 @@ def intersect1d(
 
 def union1d(ar1: Operand, ar2: Operand) -> Tensor:
     """The distinct values that are in either, in order. This waits for a GPU."""
-    values: Tensor = unique(_core.concat(_in_common_dtype("union1d", ar1, ar2)))
+    # Unlike in the other set operations, a Python number is weak here, as in arithmetic.
+    given = (ar1, ar2)
+    pairs = zip(given, read_tensors("union1d", *given), strict=True)
+    operands = [(x if type(x) in (int, float, complex) else t, t.device) for x, t in pairs]
+    dtype = _core.result_type(*(x for x, _ in operands))
+    parts = [_core.asarray(x, dtype, device=device) for x, device in operands]
+    values: Tensor = unique(_core.concat(parts, None))
     return values
 
 
