@@ -30,13 +30,6 @@ TC_FN T OP(copysign)(T a, T b) { return MATH(copysign)(a, b); }
 TC_FN T OP(fmod)(T a, T b) { return MATH(fmod)(a, b); }
 TC_FN T OP(nextafter)(T a, T b) { return MATH(nextafter)(a, b); }
 
-// These two are common, and products come as close as CUDA's pow at a small part of its cost.
-TC_FN T OP(pow)(T a, T b) {
-    if (b != 3 && b != 4) return MATH(pow)(a, b);
-    T square = OP(multiply)(a, a);
-    return OP(multiply)(square, b == 3 ? a : square);
-}
-
 TC_FN T OP(negative)(T x) { return -x; }
 TC_FN T OP(divide)(T a, T b) { return a / b; }
 TC_FN T OP(reciprocal)(T x) { return 1 / x; }
@@ -94,6 +87,7 @@ TC_FN tc_f16 OP(nearest_f16)(T x) {
     return sizeof(T) == sizeof(float) ? tc_narrow_f16((float)x) : tc_narrow_double_f16(x);
 }
 
+#include "ops/power.inc"
 #include "ops/special.inc"
 
 #define VIA S

@@ -18,6 +18,45 @@ TC_FN float tc_log_f32(float x) { return logf(x); }
 TC_FN float tc_tanh_f32(float x) { return tanhf(x); }
 TC_FN float tc_hypot_f32(float a, float b) { return hypotf(a, b); }
 
+// The library's pow is slow enough that the shortcuts of power.inc pay.
+#define TC_SHORTENS_POW 1
+
+// 2^(b log2 a) within 2 ulp. Returns false unless a and the result are normal and positive, and b
+// is so small that a logarithm of 26 bits will do.
+TC_FN bool tc_short_pow_f32(float a, float b, float *power) {
+    if (!(tc_bits_of_f32(a) - 0x800000 < 0x7f000000 && fabsf(b) <= 8)) return false;
+    // a = 2^e (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+    uint32_t scale = (tc_bits_of_f32(a) - 0x3f3504f3) & 0xff800000;
+    float e = (float)((int32_t)scale >> 23);
+    float f = tc_subtract_f32(tc_f32_of_bits(tc_bits_of_f32(a) - scale), 1);
+    // log2(1 + f) = f (log2_e + series) = high + low. Both polynomials are minimax fits.
+    const float log2_e = 1.44269502f;
+    float series = fmaf(-0.109778069f, f, 0.188489765f);
+    series = fmaf(series, f, -0.192396671f);
+    series = fmaf(series, f, 0.204275832f);
+    series = fmaf(series, f, -0.23938489f);
+    series = fmaf(series, f, 0.288579673f);
+    series = fmaf(series, f, -0.36070925f);
+    series = fmaf(series, f, 0.480898142f);
+    series = fmaf(series, f, -0.721347153f);
+    series = fmaf(series, f, 1.92168521e-08f);
+    float tail = tc_multiply_f32(f, series), high = fmaf(f, log2_e, tail);
+    float low = tc_add_f32(fmaf(f, log2_e, -high), tail);
+    // b log2 a = n + r, with n whole and r at most 1/2.
+    const float rounder = 0x1.8p23f; // adding it leaves an integer in the low bits
+    float shifted = fmaf(b, tc_add_f32(e, high), rounder), n = tc_subtract_f32(shifted, rounder);
+    float r = fmaf(b, low, fmaf(b, high, fmaf(b, e, -n)));
+    float slope = fmaf(0.000153289438f, r, 0.00133909762f);
+    slope = fmaf(slope, r, 0.00961850025f);
+    slope = fmaf(slope, r, 0.0555035956f);
+    slope = fmaf(slope, r, 0.240226477f);
+    slope = fmaf(slope, r, 0.693147182f);
+    *power = tc_f32_of_bits(tc_bits_of_f32(fmaf(slope, r, 1)) + (tc_bits_of_f32(shifted) << 23));
+    return fabsf(n) <= 125;
+}
+
+TC_FN bool tc_short_pow_f64(double, double, double *) { return false; }
+
 TC_FN float tc_maximum_f32(float a, float b) {
     TC_SINCE_SM80(asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)), a = a > b || a != a ? a : b);
     return a;

@@ -92,6 +92,9 @@ TC_FN float tc_hypot_f32(float a, float b) {
     return fabsf(b) == INFINITY ? INFINITY : length;
 }
 
+// The library's pow is fast, and fma may be a call.
+#define TC_SHORTENS_POW 0
+
 TC_FN float tc_maximum_f32(float a, float b) {
     float greater = a > b ? a : b;
     return a != a ? a : greater;

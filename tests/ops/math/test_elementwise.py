@@ -8,7 +8,7 @@ import pytest
 
 import tinycuda as tc
 from support.checking import check
-from support.dtypes import ALL, COMPLEXES, HALVES, INTEGERS, convert, for_dtypes, kind
+from support.dtypes import ALL, COMPLEXES, HALVES, INTEGERS, convert, for_dtypes, kind, named
 from support.elementwise import (
     ARITY,
     COMPLEX_ARITHMETIC,
@@ -113,6 +113,26 @@ def test_integer_division_by_zero_gives_zero(device, dtype):
     zeros = np.zeros(x.shape, dtype)
     check(x // 0, zeros, "x // 0")
     check(x % place(zeros, device), zeros, "x % 0")
+
+
+@for_dtypes(named("float32", "float64"))
+def test_small_exponents_over_the_whole_range(device, dtype):
+    limits = np.finfo(dtype)
+    magnitudes = np.exp2(np.linspace(limits.minexp - limits.nmant, limits.maxexp - 0.01, 1500))
+    bases = np.concatenate([convert(magnitudes, dtype), sample(500, dtype), special_values(dtype)])
+    exponents = np.array([*np.arange(-16.5, 17, 0.5), 1 / 2.4, -0.3, 2.2, 7.9, -7.9, 8.1], dtype)
+    check_operator("pow", [bases[:, None], exponents], device)
+
+
+@for_dtypes(named("float32", "float64"))
+def test_exact_powers_are_exact(device, dtype):
+    bases = np.array([-7, -3, -1, 1, 2, 3, 5, 6], dtype)
+    x = place(bases, device)
+    for exponent in range(9):
+        exact = (bases.astype(np.int64) ** exponent).astype(dtype)
+        check(x**exponent, exact)
+        check((x * x) ** (exponent / 2), abs(exact))
+    check(place(np.array([-2, 0.25], dtype), device) ** -5, np.array([-1 / 32, 1024], dtype))
 
 
 def test_negative_integer_power_raises_once(device):
