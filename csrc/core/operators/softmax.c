@@ -70,16 +70,18 @@ static void plan_rows(const tc_tensor *x, uint32_t axes, const tc_tensor *result
     tc_node_loop(&node, loop);
 }
 
-// On many rows that cannot be loaded as vectors, a fused kernel does better.
-static bool suits_row_kernel(const tc_loop *loop) {
-    return tc_loop_is_rows(loop) && (loop->reduced_count % 4 == 0 ||
-                                     loop->reduced_count * loop->kept_count < TC_LARGE_OPERATOR);
+// The kernels take one reduced dimension. On many short rows that cannot be loaded as vectors, a
+// fused kernel does better.
+static bool suits_kernel(const tc_loop *loop) {
+    if (!tc_loop_is_rows(loop)) return loop->reduced_ndim == 1;
+    return loop->reduced_count % 4 == 0 ||
+           loop->reduced_count * loop->kept_count < TC_LARGE_OPERATOR;
 }
 
 static const char *const softmax_names[] = {"softmax", "log_softmax", "logsumexp"};
 
-static tc_status run_rows(tc_softmax_kind kind, const tc_tensor *x, const tc_tensor *result,
-                          tc_loop *loop) {
+static tc_status run_kernel(tc_softmax_kind kind, const tc_tensor *x, const tc_tensor *result,
+                            tc_loop *loop) {
     tc_device *device = tc_tensor_device(x);
     tc_status status = TC_OK;
     TC_TRY(tc_check_untraced(softmax_names[kind], x));
@@ -108,8 +110,8 @@ tc_status tc_softmax(tc_softmax_kind kind, const tc_tensor *x, uint32_t axes, bo
     } else {
         bool has_kernel = tc_tensor_device(x)->backend->softmax != NULL;
         plan_rows(&input, axes, &result, &loop);
-        if (has_kernel && suits_row_kernel(&loop)) {
-            TC_TRY(run_rows(kind, &input, &result, &loop));
+        if (has_kernel && suits_kernel(&loop)) {
+            TC_TRY(run_kernel(kind, &input, &result, &loop));
         } else {
             tc_tensor_clear(&result);
             TC_TRY(compose_softmax(kind, &input, axes, has_kernel && !tc_loop_is_rows(&loop),

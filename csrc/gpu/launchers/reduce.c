@@ -1,4 +1,4 @@
-// Launches the reductions and the softmax of cuda/prebuilt/operators.
+// Launches the reductions of cuda/prebuilt/operators.
 #include "gpu/launchers/reduce.h"
 
 #include "core/runtime/capture.h"
@@ -34,8 +34,8 @@ done:
     return status;
 }
 
-static void describe(const tc_reduce_launch *launch, const tc_loop *loop, bool wide,
-                     tc_space *space, tc_slot *slots) {
+void tc_reduce_describe(const tc_reduce_launch *launch, const tc_loop *loop, bool wide,
+                        tc_space *space, tc_slot *slots) {
     tc_space_write(space, loop, (tc_space_classes){.wide = wide, .count = 2}, loop->extent[0]);
     for (int i = 0; i < 2; i++)
         slots[i] = tc_slot_of(&loop->operands[i], tc_reduce_mode(launch, loop, &loop->operands[i]));
@@ -49,21 +49,10 @@ tc_status tc_gpu_reduce(tc_device *device, tc_reduction reduction, const tc_loop
     tc_slot slots[2];
     bool plain = loop->ndim == 2 && launch.whole && tc_loop_is_narrow(loop) &&
                  tc_reduce_mode(&launch, loop, &loop->operands[1]) == TC_MODE_VECTOR;
-    describe(&launch, loop, !plain, &space, slots);
+    tc_reduce_describe(&launch, loop, !plain, &space, slots);
     tc_reduce_call call = {.space = &space, .slots = slots, .reduction = reduction, .dtype = dtype};
     tc_gpu *gpu = tc_gpu_of(device);
     tc_status status = tc_gpu_function_of(
         gpu, (loop->columns ? kernels->columns : kernels->rows)[plain], &call.function);
     return status == TC_OK ? tc_gpu_launch_reduction(gpu, &call, &launch, loop) : status;
-}
-
-tc_status tc_gpu_softmax(tc_device *device, tc_softmax_kind kind, const tc_loop *loop) {
-    tc_reduce_launch launch = tc_plan_reduction(loop);
-    tc_space space;
-    tc_slot slots[2];
-    describe(&launch, loop, true, &space, slots);
-    int size = launch.packs <= 2 ? 0 : launch.packs / 4, code = (int)kind;
-    return tc_gpu_launch(tc_gpu_of(device), tc_gpu_kernels[loop->operands[1].dtype].softmax[size],
-                         launch.blocks, launch.threads,
-                         (void *[]){&launch.plan, &space, slots, &code});
 }

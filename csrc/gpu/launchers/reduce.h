@@ -15,6 +15,10 @@ typedef struct {
     uint8_t result; // the operand that takes the results
 } tc_reduce_call;
 
-// Launches it and, if the plan splits the work, the kernel that joins the partial results.
+// Writes the Space and the two slots of a prebuilt kernel.
+void tc_reduce_describe(const tc_reduce_launch *launch, const tc_loop *loop, bool wide,
+                        tc_space *space, tc_slot *slots);
+
+// Launches the call and, if the plan splits the work, the kernel that joins the partial results.
 TC_CHECKED tc_gpu_launch_reduction(tc_gpu *gpu, const tc_reduce_call *call,
                                    const tc_reduce_launch *launch, const tc_loop *loop);

@@ -36,6 +36,18 @@ def test_long_rows_and_many_rows(device, name):
         check_reduction(name, sample(shape, np.float32), device, -1, ["contiguous", "padded"])
 
 
+def test_lengths_of_a_first_or_middle_axis(device, name):
+    for length in (2, 8, 9, 16, 17, 256, 257, 512, 513, 5000):
+        check_reduction(name, sample((length, 35), np.float32), device, 0)
+    for shape in [(5, 3000, 3), (200, 600, 32)]:
+        check_reduction(name, sample(shape, np.float32), device, 1)
+
+
+def test_a_maximum_that_keeps_rising(device, name):
+    values = np.arange(40_000, dtype=np.float32) / 1024 * np.array([[1], [-1]], np.float32)
+    check_reduction(name, values, device, 1, ["contiguous", "fortran"])
+
+
 @for_dtypes(FLOATS)
 def test_huge_logits_do_not_overflow(device, name, dtype):
     for length, axis in [(10, 1), (600, 1), (600, 0), (17_000, 1)]:
@@ -47,9 +59,11 @@ def test_huge_logits_do_not_overflow(device, name, dtype):
 @for_dtypes(FLOATS)
 def test_masked_and_invalid_logits(device, name, dtype):
     for length in (5, 600, 17_000):
-        values = sample((6, length), dtype)
+        values = sample((8, length), dtype)
         values[0, ::2] = values[1, :-1] = values[2] = -np.inf
         values[3, 1], values[4, -1] = np.inf, np.nan
+        values[6, [0, -1]] = np.inf, np.nan
+        values[7, :-1], values[7, -1] = -np.inf, -30_000
         check_reduction(name, values, device, 1, ["contiguous", "fortran"])
 
 
