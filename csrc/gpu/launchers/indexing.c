@@ -11,7 +11,10 @@ enum {
     BLOCK_ITEMS = TC_BLOCK * TC_INDEXED_ITEMS,
     WIDEST_ITEM = 16,
     HISTOGRAM_BLOCKS = 1024,
-    HISTOGRAM_GAIN = 8, // how many items a block must have for each of its sums
+    HISTOGRAM_GAIN = 8,     // how many items a block must have for each of its sums
+    SPARSEST = 8,           // places for each index, beyond which claims go to a hash table
+    RANGE_PLACES = 1 << 22, // whose claims stay in the L2 cache
+    MAX_RANGES = 16,        // beyond which reading the indices again costs more than the misses
 };
 
 typedef struct {
@@ -93,28 +96,106 @@ tc_status tc_gpu_gather(tc_device *device, const tc_indexing *indexing, const tc
     return launch(&j, tc_gather_kernel_for(j.size, j.alignment), &j.loop, INT64_MAX);
 }
 
-// Marks the indices that a later one repeats, by a pass over the index arrays' own dimensions.
-static tc_status mark_overwritten(job *j, tc_scratch *scratch) {
+static tc_status clear(job *j, void *memory, int64_t nbytes) {
     TC_ON_GPU(j->gpu);
-    tc_loop loop;
-    memcpy(&loop, &j->loop, offsetof(tc_loop, operands[INDICES + 1]));
-    for (int dim = 0; dim < loop.ndim; dim++)
-        if (loop.operands[INDICES].stride[dim] == 0) loop.extent[dim] = 1;
+    return tc_cuda_check(cudaMemsetAsync(memory, 0, (size_t)nbytes, tc_gpu_stream(j->gpu)),
+                         "clearing memory");
+}
+
+static tc_status scatter(job *j) {
+    measure(&j->plan, &j->loop);
+    return launch(j, tc_scatter_kernel_for(j->size, j->alignment), &j->loop, INT64_MAX);
+}
+
+// The loop over the index arrays' own dimensions, which are those where they have a stride.
+static void loop_over_indices(const tc_loop *whole, tc_loop *loop) {
+    memcpy(loop, whole, offsetof(tc_loop, operands[INDICES + 1]));
+    loop->ndim = 0;
+    for (int dim = 0; dim < whole->ndim; dim++) {
+        if (whole->operands[INDICES].stride[dim] == 0) continue;
+        for (int i = 0; i <= INDICES; i++)
+            loop->operands[i].stride[loop->ndim] = whole->operands[i].stride[dim];
+        loop->extent[loop->ndim++] = whole->extent[dim];
+    }
+}
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+    return b == 0 ? tc_magnitude(a) : common_divisor(b, a % b);
+}
+
+// Numbers the offsets that the indices can name, and returns how many there are.
+static int64_t number_places(tc_index_plan *plan, const tc_loop *loop) {
+    int64_t spacing = 0;
+    for (int dim = 0; dim < loop->ndim; dim++)
+        spacing = common_divisor(spacing, loop->operands[INDEXED].stride[dim]);
+    for (int i = 0; i < plan->narrays; i++)
+        spacing = common_divisor(spacing, plan->arrays[i].stride);
+    plan->spacing = tc_greatest(spacing, 1);
+    plan->spacing_shift = __builtin_ctzll((uint64_t)plan->spacing);
+    // Newton's method, each step of which doubles the number of correct bits.
+    uint64_t odd = (uint64_t)plan->spacing >> plan->spacing_shift;
+    for (plan->odd_inverse = odd; odd * plan->odd_inverse != 1;)
+        plan->odd_inverse *= 2 - odd * plan->odd_inverse;
+    return (plan->span - 1) / plan->spacing + 1;
+}
+
+static tc_status assign_by_hashing(job *j, const tc_loop *loop, tc_scratch *scratch) {
     tc_index_plan *plan = &j->plan;
-    measure(plan, &loop);
-    plan->claim_bits = 64 - __builtin_clzll((uint64_t)tc_least(plan->span, 2 * plan->items));
+    plan->claim_bits = 64 - __builtin_clzll((uint64_t)tc_least(plan->span, 2 * plan->items - 1));
     int64_t table_bytes = (int64_t)sizeof(tc_claim) << plan->claim_bits;
     char *memory = NULL;
     tc_status status = TC_OK;
     TC_TRY(tc_scratch_take(scratch, table_bytes + plan->items, &memory));
     plan->claims = (tc_claim *)memory;
     plan->is_overwritten = (tc_b8 *)memory + table_bytes;
-    TC_TRY(tc_cuda_check(
-        cudaMemsetAsync(memory, 0, (size_t)(table_bytes + plan->items), tc_gpu_stream(j->gpu)),
-        "clearing memory"));
-    TC_TRY(launch(j, tc_claim_kernel(), &loop, INT64_MAX));
+    TC_TRY(clear(j, memory, table_bytes + plan->items));
+    TC_TRY(launch(j, tc_claim_kernel(), loop, INT64_MAX));
+    TC_TRY(scatter(j));
 done:
     return status;
+}
+
+// An atomic that misses the cache costs as much as reading a few dozen indices, so each pass over
+// them serves one range of places. Where an index names one item, each place then fetches its own.
+static tc_status assign_by_ranges(job *j, const tc_loop *loop, int64_t places,
+                                  tc_scratch *scratch) {
+    tc_index_plan *plan = &j->plan;
+    int64_t positions = plan->items, ranges = tc_divide_up(places, RANGE_PLACES);
+    int64_t range = ranges > MAX_RANGES ? places : tc_divide_up(places, ranges);
+    bool collects = loop->ndim == 1 && positions == tc_dims_product(j->loop.extent, j->loop.ndim);
+    bool flat = loop->ndim == 1 && loop->operands[INDEXED].stride[0] == 0 && plan->narrays == 1 &&
+                plan->arrays[0].stride > 0;
+    int64_t table_bytes = range * (int64_t)sizeof *plan->latest;
+    int64_t nbytes = table_bytes + (collects ? 0 : positions);
+    char *memory = NULL;
+    tc_status status = TC_OK;
+    TC_TRY(tc_scratch_take(scratch, nbytes, &memory));
+    plan->latest = (uint32_t *)memory;
+    plan->is_overwritten = collects ? NULL : (tc_b8 *)memory + table_bytes;
+    for (plan->first_place = 0; plan->first_place < places; plan->first_place += range) {
+        plan->range = tc_least(range, places - plan->first_place);
+        TC_TRY(clear(j, memory, plan->first_place == 0 ? nbytes : table_bytes));
+        plan->items = positions;
+        TC_TRY(launch(j, tc_claim_range_kernel_for(flat), loop, INT64_MAX));
+        plan->items = plan->range;
+        if (collects)
+            TC_TRY(launch(j, tc_collect_kernel_for(j->size, j->alignment), loop, INT64_MAX));
+    }
+    if (!collects) TC_TRY(scatter(j));
+done:
+    return status;
+}
+
+// Assigns so that the last of repeated indices wins: each claims its place with its position.
+static tc_status assign_in_order(job *j, tc_scratch *scratch) {
+    tc_loop loop;
+    loop_over_indices(&j->loop, &loop);
+    if (loop.ndim == 0) return scatter(j); // a single index
+    measure(&j->plan, &loop);
+    int64_t places = number_places(&j->plan, &loop), positions = j->plan.items;
+    return places > 0 && places <= SPARSEST * positions && positions <= UINT32_MAX
+               ? assign_by_ranges(j, &loop, places, scratch)
+               : assign_by_hashing(j, &loop, scratch);
 }
 
 static tc_status accumulate(job *j, tc_op op, tc_dtype dtype) {
@@ -134,9 +215,7 @@ tc_status tc_gpu_scatter(tc_device *device, tc_op op, const tc_indexing *indexin
     TC_TRY(begin(&j, device, indexing, loop));
     if (op != TC_OP_CAST) return accumulate(&j, op, loop->operands[DENSE].dtype);
     widen_items(&j);
-    if (indexing->may_collide) TC_TRY(mark_overwritten(&j, &scratch));
-    measure(&j.plan, &j.loop);
-    TC_TRY(launch(&j, tc_scatter_kernel_for(j.size, j.alignment), &j.loop, INT64_MAX));
+    TC_TRY(indexing->may_collide ? assign_in_order(&j, &scratch) : scatter(&j));
 done:
     tc_scratch_clear(&scratch);
     return status;

@@ -32,13 +32,26 @@ typedef struct {
     tc_b8 *is_overwritten; // for each position in the index arrays, or NULL
     tc_claim *claims;
     int claim_bits;
+
+    // The same as a dense table, for `range` places from `first_place` on: 1 + the latest position.
+    // Places lie `spacing` apart from `lowest` on, which is an odd number << `spacing_shift`.
+    uint32_t *latest;
+    int64_t first_place, range, spacing;
+    uint64_t odd_inverse; // modulo 2^64, so that a product divides exactly
+    int spacing_shift;
 } tc_index_plan;
 
 // They move items of `size` bytes at addresses that are multiples of `alignment`.
 const void *tc_gather_kernel_for(int size, int alignment);
 const void *tc_scatter_kernel_for(int size, int alignment);
-// Fills in is_overwritten.
+// Fills in `claims` and is_overwritten.
 const void *tc_claim_kernel(void);
+// Fills in `latest` and, if there is one, is_overwritten. The indices are `flat` if they are one
+// array of one dimension, whose values are the places.
+const void *tc_claim_range_kernel_for(bool flat);
+// Gives each place of the range the item that `latest` names. The loop has one dimension, and the
+// plan's items are places.
+const void *tc_collect_kernel_for(int size, int alignment);
 
 // `op` is add, maximum or minimum.
 const void *tc_update_kernel_for(tc_op op, tc_dtype dtype);

@@ -113,6 +113,26 @@ def test_the_last_of_repeated_indices_wins(device, places):
     check(x, expected)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_last_write_wins_in_any_layout(device, layout):
+    rng = np.random.default_rng(0)
+    rows, columns = rng.integers(-30, 30, 2000), rng.integers(-12, 12, 2000)
+    for key in [
+        rows,
+        rows[:1],
+        rows.reshape(40, 50),
+        (rows, 5),
+        (slice(None), columns),
+        (rows, columns),
+        (rows[:50, None], columns[:40]),
+    ]:
+        expected = np.zeros((30, 12), np.int32)
+        x, values = place(expected, device, layout), sample(expected[key].shape, np.int32)
+        x[key] = place(values, device, layout)
+        expected[key] = values
+        check(x, expected)
+
+
 @for_dtypes()
 @pytest.mark.parametrize("places", [3, 700, 20_000])
 def test_add_at_counts_every_repeat(device, dtype, places):
