@@ -12,28 +12,37 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import jax_forms
 from benchmarks.workloads import Array, Namespace, Workload, softmax
 
 Program = Callable[..., Array]
 
 COMMON_NAMES = (
+    "abs",
     "arcsin",
     "argmax",
     "argmin",
     "clip",
+    "concatenate",
     "cos",
     "exp",
     "fft",
+    "floor",
     "linalg",
     "log",
     "max",
+    "maximum",
     "mean",
+    "meshgrid",
     "min",
+    "roll",
     "sin",
     "sqrt",
+    "stack",
     "sum",
     "tanh",
     "where",
+    "zeros_like",
 )
 
 
@@ -44,6 +53,17 @@ def namespace(module: Any, **own: Program) -> Namespace:
 def numpys_functions(module: Any) -> dict[str, Any]:
     names = "add cross gradient histogram2d lexsort nanmedian partition polyval"
     return {name: getattr(module, name) for name in names.split()}
+
+
+def numpys_idioms(module: Any) -> dict[str, Any]:
+    """What PyTorch spells in other ways."""
+    return {
+        "astype": lambda x, dtype: x.astype(dtype),
+        "cumsum_along": module.cumsum,
+        "pad": module.pad,
+        "running_maximum": lambda x, axis: module.maximum.accumulate(x, axis),
+        "to_index": lambda x: x.astype(int),
+    }
 
 
 def added_with(add_at: Callable[..., object]) -> Program:
@@ -102,7 +122,7 @@ class Library:
     def finish(self, result: Array) -> None:
         """Waits until `result` has been computed."""
 
-    def fusion(self, enabled: bool) -> AbstractContextManager[object]:
+    def settings(self, workload: Workload) -> AbstractContextManager[object]:
         return nullcontext()
 
     def reset_peak(self) -> None:
@@ -128,11 +148,12 @@ class Tinycuda(Library):
             "fft": tc.fft,
             "linalg": tc.linalg,
             "normal": lambda n: rng.standard_normal(n, tc.float32, device=device),
+            "draw": lambda n: rng.random(n, tc.float32, device=device),
             "gamma": lambda shape, n: rng.standard_gamma(shape, n, device=device),
             "poisson": lambda lam, n: rng.poisson(lam, n, device=device),
             "csr": csr_from(tc.sparse.csr_array),
         }
-        self.xp = SimpleNamespace(**(vars(tc) | numpys_functions(tc) | own))
+        self.xp = SimpleNamespace(**(vars(tc) | numpys_functions(tc) | numpys_idioms(tc) | own))
         self.synchronize = tc.cuda.synchronize if device == "cuda" else tc.fusion.flush
 
     def upload(self, array: Array) -> Array:
@@ -144,8 +165,8 @@ class Tinycuda(Library):
     def finish(self, result: Array) -> None:
         self.synchronize()
 
-    def fusion(self, enabled: bool) -> AbstractContextManager[object]:
-        return nullcontext() if enabled else self.xp.fusion.mode("off")
+    def settings(self, workload: Workload) -> AbstractContextManager[object]:
+        return nullcontext() if workload.fusion else self.xp.fusion.mode("off")
 
     def reset_peak(self) -> None:
         if self.device == "cuda":
@@ -167,6 +188,8 @@ class NumPy(Library):
         self.xp = namespace(
             np,
             **numpys_functions(np),
+            **numpys_idioms(np),
+            draw=functools.partial(np.random.default_rng(0).random, dtype=np.float32),
             gamma=np.random.default_rng(0).standard_gamma,
             poisson=np.random.default_rng(0).poisson,
             normal=functools.partial(np.random.default_rng(0).standard_normal, dtype=np.float32),
@@ -195,8 +218,21 @@ class Torch(Library):
         super().__init__(device)
         self.torch, self.version = torch, str(torch.__version__)
         torch.set_float32_matmul_precision("highest")
+
+        def pad(x: Array, width: int, mode: str = "constant") -> Array:
+            widths = (width,) * 2 * x.ndim
+            if mode == "constant":
+                return torch.nn.functional.pad(x, widths)
+            return torch.nn.functional.pad(x[None], widths, {"edge": "replicate"}[mode])[0]
+
         self.xp = namespace(
             torch,
+            astype=lambda x, dtype: x.to(dtype),
+            cumsum_along=torch.cumsum,
+            draw=lambda n: torch.rand(n, device=device),
+            pad=pad,
+            running_maximum=lambda x, axis: torch.cummax(x, axis).values,
+            to_index=lambda x: x.long(),
             normal=lambda n: torch.randn(n, device=device),
             csr=lambda data, indices, indptr, shape: torch.sparse_csr_tensor(
                 indptr, indices, data, shape
@@ -210,7 +246,7 @@ class Torch(Library):
             min=torch.amin,
             relu=torch.relu,
             sigmoid=torch.sigmoid,
-            softmax=lambda x: torch.softmax(x, -1),
+            softmax=lambda x, axis=-1: torch.softmax(x, axis),
         )
         # Waiting on the stream spares the Python that torch.cuda.synchronize runs.
         self.stream = torch.cuda.current_stream() if device == "cuda" else None
@@ -270,6 +306,8 @@ class CuPy(Library):
         self.xp = namespace(
             cupy,
             **numpys_functions(cupy),
+            **numpys_idioms(cupy),
+            draw=lambda n: cupy.random.random(n, cupy.float32),
             gamma=cupy.random.default_rng(0).standard_gamma,
             poisson=cupy.random.default_rng(0).poisson,
             normal=lambda n: cupy.random.standard_normal(n, cupy.float32),
@@ -308,6 +346,8 @@ class Jax(Library):
         jax.config.update("jax_default_matmul_precision", "highest")
         self.xp = namespace(
             jax.numpy,
+            **numpys_idioms(jax.numpy) | {"running_maximum": jax.lax.cummax},
+            random=jax.random,
             added_at=lambda totals, index, values: totals.at[index].add(values),
             cumsum=jax.numpy.cumsum,
             sort=functools.partial(jax.numpy.sort, stable=False),
@@ -319,10 +359,15 @@ class Jax(Library):
         )
 
     def upload(self, array: Array) -> Array:
-        return self.jax.device_put(array)
+        with self.jax.enable_x64(array.dtype == np.float64):
+            return self.jax.device_put(array)
+
+    def settings(self, workload: Workload) -> AbstractContextManager[object]:
+        """64 bits only where a row has them, since they would widen every index too."""
+        return self.jax.enable_x64(any(spec.dtype == "float64" for spec in workload.inputs))
 
     def bind(self, program: Program) -> Program:
-        compiled: Program = self.jax.jit(super().bind(program))
+        compiled: Program = self.jax.jit(super().bind(jax_forms.FORMS.get(program, program)))
         return compiled
 
     def finish(self, result: Array) -> None:

@@ -12,6 +12,7 @@ from benchmarks.workloads import GROUPS, STARTUP, TO_DEVICE, TO_HOST, WORKLOADS
 US, MS, MIB = 1e-6, 1e-3, 1 << 20
 IN_MS = (*STARTUP, TO_DEVICE, TO_HOST)
 MAX_FAILURES = 5
+AVERAGED = ("functions", "fields", "idioms", "variations", "programs")
 
 
 def render(results: Results) -> str:
@@ -19,7 +20,7 @@ def render(results: Results) -> str:
         _machine(results),
         _floors(results),
         *(_medians(results, group) for group in GROUPS),
-        *(_geometric_means(results, group) for group in ("functions", "fields", "programs")),
+        *(_geometric_means(results, group) for group in AVERAGED),
         _warm_up(results),
         "\n".join(_failures(results)),
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchmarks.libraries import LIBRARIES, PEERS
 from benchmarks.schedule import Results
 from benchmarks.startup import FLOOR
-from benchmarks.workloads import GROUPS, PROGRAMS, WORKLOADS
+from benchmarks.workloads import GROUPS, IDIOMS, PROGRAMS, VARIATIONS, WORKLOADS
 
 STARTUP_OVER_FLOOR = 1.2
 IMPORT_MS = 30
@@ -16,6 +16,8 @@ MEAN_SPEEDUPS: dict[tuple[str, str], dict[str, float]] = {
     ("programs", "cpu"): {"numpy": 1},
     ("functions", "cuda"): {"cupy": 1.5},
     ("fields", "cuda"): {"compile": 1.15},
+    ("idioms", "cuda"): {"compile": 1.5},
+    ("variations", "cuda"): {"compile": 1.25},
 }
 
 
@@ -23,7 +25,9 @@ def verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
 
-def at_least(value: float, unit: str, target: float) -> str:
+def at_least(value: float, unit: str, target: float | None) -> str:
+    if target is None:
+        return f"{value:.2f}{unit}"
     return f"{value:.2f}{unit} (≥{target:.3g}) {verdict(value >= target)}"
 
 
@@ -47,15 +51,16 @@ def speed(results: Results, row: str) -> Iterator[str]:
         workload = WORKLOADS[row]
         if peers := [time for name in PEERS if (time := results.figure(row, name))]:
             yield at_least(min(peers) / ours, "x best", workload.speedup)
-        if workload.over_eager and (eager := results.figure(row, "torch")):
-            yield at_least(eager / ours, "x PyTorch", workload.over_eager)
+        if workload.over and (theirs := results.figure(row, workload.over[1])):
+            target, name = workload.over
+            yield at_least(theirs / ours, f"x {LIBRARIES[name].title}", target)
         if workload.floor and workload.floor[1] in results.floors:
             multiple, name = workload.floor
             yield at_most(ours / results.floors[name], f"x {name}", multiple)
 
 
 def warm_up(results: Results, row: str) -> Iterator[str]:
-    if results.device == "cpu" or row not in (*PROGRAMS, "training_step"):
+    if results.device == "cpu" or row not in (*PROGRAMS, *IDIOMS, *VARIATIONS, "training_step"):
         return
     if row in PROGRAMS and (longest := results.figure(row, "tinycuda", "longest")):
         yield f"≤{LONGEST_CALL_MS} ms {verdict(longest * 1e3 <= LONGEST_CALL_MS)}"
@@ -78,7 +83,5 @@ def geometric_means(results: Results, group: str) -> Iterator[str]:
         mean, unit = statistics.geometric_mean(speedups), f"x {LIBRARIES[name].title}"
         if len(speedups) < len(GROUPS[group]):
             yield f"{mean:.2f}{unit} (only {len(speedups)} of {len(GROUPS[group])})"
-        elif target := MEAN_SPEEDUPS.get((group, results.device), {}).get(name):
-            yield at_least(mean, unit, target)
         else:
-            yield f"{mean:.2f}{unit}"
+            yield at_least(mean, unit, MEAN_SPEEDUPS.get((group, results.device), {}).get(name))

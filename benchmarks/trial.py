@@ -43,7 +43,7 @@ class Trial:
     def warm_up(self) -> Figures:
         """Goes from the first call to the steady state, and checks the result there."""
         library = self.library
-        with library.fusion(self.workload.fusion):
+        with library.settings(self.workload):
             library.reset_peak()
             before = library.peak_bytes()
             calls = [self._sample()]
@@ -55,7 +55,7 @@ class Trial:
                     calls += self._sample_during(library.xp.fusion.wait)
                 # The pool will hand this block out again, and the right answer left in it
                 # would hide any element that a fused kernel fails to write.
-                self.result[...] = POISON
+                self.result[...] = POISON % 256 if self.result.dtype == "uint8" else POISON
                 library.finish(self.result)
                 calls.append(self._sample())
                 figures |= {"longest": max(calls), "calls_to_steady": len(calls)}
@@ -68,7 +68,7 @@ class Trial:
 
     def measure(self, *, rough: bool = False) -> Figures:
         """The median time of a call. If `rough`, one sample of a slow call is enough."""
-        with self.library.fusion(self.workload.fusion):
+        with self.library.settings(self.workload):
             samples = self._sample_for(WARM_SECONDS, at_least=1)
             if not (rough and samples[0] > SAMPLE_SECONDS):
                 samples = self._sample_for(SAMPLE_SECONDS, at_least=MIN_SAMPLES)

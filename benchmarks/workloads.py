@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from benchmarks import fields, kernels, networks
+from benchmarks import fields, idioms, kernels, networks, variations
 
 Array: TypeAlias = Any
 Namespace: TypeAlias = Any
@@ -32,7 +32,7 @@ class Input(NamedTuple):
 class Workload(NamedTuple):
     program: Callable[..., Array]
     inputs: list[Input]
-    speedup: float = LEVEL  # target: at least this many times as fast as the best peer
+    speedup: float | None = LEVEL  # target: at least this many times as fast as the best peer
     floor: tuple[float, str] | None = None  # target: at most this multiple of the named floor
     chain: int = 1  # calls in a sample, each taking the last one's result as its first argument
     fusion: bool = True
@@ -45,7 +45,7 @@ class Workload(NamedTuple):
     tolerance: float = 1e-4
     # The only libraries that run it, each with code of its own; `program` is then NumPy's alone.
     own: dict[str, kernels.SetUp] | None = None
-    over_eager: float | None = None  # target: at least this many times as fast as PyTorch eager
+    over: tuple[float, str] | None = None  # target: at least this speed-up over the named library
 
     def runs_in(self, library: str) -> bool:
         return library in self.own if self.own else library not in (*self.unable, *ONLY_OWN)
@@ -53,6 +53,10 @@ class Workload(NamedTuple):
 
 def uniform(*shapes: int | tuple[int, ...], low: float = -1, high: float = 1) -> list[Input]:
     return [Input((shape,) if isinstance(shape, int) else shape, low, high) for shape in shapes]
+
+
+def doubles(*shapes: int | tuple[int, ...], low: float = -1, high: float = 1) -> list[Input]:
+    return [spec._replace(dtype="float64") for spec in uniform(*shapes, low=low, high=high)]
 
 
 def indices(count: int, limit: int) -> Input:
@@ -83,9 +87,9 @@ def gelu(xp: Namespace, x: Array) -> Array:
     return 0.5 * x * (1 + xp.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
 
 
-def softmax(xp: Namespace, x: Array) -> Array:
-    e = xp.exp(x - xp.max(x, axis=-1, keepdims=True))
-    return e / xp.sum(e, axis=-1, keepdims=True)
+def softmax(xp: Namespace, x: Array, axis: int = -1) -> Array:
+    e = xp.exp(x - xp.max(x, axis=axis, keepdims=True))
+    return e / xp.sum(e, axis=axis, keepdims=True)
 
 
 def layer_norm(xp: Namespace, x: Array, gain: Array, bias: Array) -> Array:
@@ -147,6 +151,21 @@ def row_starts(values: Array) -> Array:
     return np.arange(len(values)) * 10
 
 
+def assign_indexed(xp: Namespace, like: Array, index: Array, values: Array) -> Array:
+    result = xp.zeros_like(like)
+    result[index] = values
+    return result
+
+
+def equal_values_for_equal_indices(xp: Namespace, table: Array, index: Array) -> list[Any]:
+    """Then the result is the same whichever write wins."""
+    return [table, index, table[index]]
+
+
+def near_eager(program: Callable[..., Array], inputs: list[Input], **settings: Any) -> Workload:
+    return Workload(program, inputs, speedup=None, over=(0.9, "torch"), **settings)
+
+
 def quantiles(x: Array) -> Array:
     return np.quantile(x[: 64 * M : 61], [0.01, 0.25, 0.5, 0.75, 0.99]).astype(x.dtype)
 
@@ -183,6 +202,11 @@ OPERATORS = {
     "bias_add_8k": Workload(add, SQUARE + uniform(8192), floor=(1.1, "copy")),
     "transpose_8k": Workload(lambda xp, x: xp.ascontiguousarray(x.T), SQUARE, floor=(1.2, "copy")),
     "softmax_op": Workload(lambda xp, x: xp.softmax(x), WIDE, floor=(1.1, "copy")),
+    "softmax_axis0": near_eager(lambda xp, x: xp.softmax(x, 0), uniform((16_411, 1021))),
+    "softmax_long_rows": near_eager(lambda xp, x: xp.softmax(x), uniform((333, 50_257))),
+    "add_transposed_7k": Workload(
+        lambda xp, x: x + x.T, uniform((7001, 7001)), speedup=None, over=(1, "compile")
+    ),
     "sum_64M": Workload(lambda xp, x: xp.sum(x), uniform(64 * M, low=0), floor=(1.15, "read")),
     "sum_axis0_8k": Workload(lambda xp, x: xp.sum(x, axis=0), SQUARE, floor=(1.15, "read")),
     "sum_axis1_8k": Workload(lambda xp, x: xp.sum(x, axis=1), SQUARE, floor=(1.15, "read")),
@@ -223,6 +247,48 @@ FIELDS = {
     }.items()
 }
 
+IDIOMS = {
+    program.__name__: Workload(program, inputs, speedup=None, over=(0.9, "compile"))
+    for program, inputs in {
+        idioms.periodic_heat: uniform((6000, 6000)),
+        idioms.lattice_boltzmann: uniform((1000, 2000, 9), low=0.5),
+        idioms.padded_blur: uniform((6000, 6000)),
+        idioms.joined_features: uniform((200_000, 96), (200_000, 96)),
+        idioms.surface_normals: uniform((10_000_000, 3), (10_000_000, 3)),
+        idioms.masked_assignment: uniform(40_000_000),
+        idioms.masked_update: uniform(30_000_000, 30_000_000),
+        idioms.bilinear_lookup: uniform((2048, 2048), 10_000_000, 10_000_000, low=0),
+        idioms.monte_carlo: uniform(1, low=0.5),
+        idioms.field_on_grid: uniform(6000, 6000),
+        idioms.pairwise_forces: uniform((5000, 3)),
+        idioms.path_maximum: uniform((200_000, 252)),
+        idioms.rigid_motion: uniform((10_000_000, 3), (3, 3), 3),
+        idioms.vorticity_with_walls: uniform((6000, 6000), (6000, 6000)),
+    }.items()
+}
+# Libraries draw different numbers. Two estimates differ by 1.3e-4, in the root mean square.
+IDIOMS["monte_carlo"] = IDIOMS["monte_carlo"]._replace(tolerance=1e-3)
+
+VARIATIONS = {
+    program.__name__: Workload(program, inputs, speedup=None, tolerance=1e-10)
+    for program, inputs in {
+        variations.allen_cahn_3d: doubles((251, 257, 263)),
+        variations.edge_preserving_smoothing: doubles((181, 301, 299)),
+        variations.trilinear_lookup: doubles((161, 161, 161), (4_000_037, 3), low=0),
+        variations.shock_tube: doubles((3, 5_000_011), low=1, high=2),
+        variations.worst_drawdown: doubles((30_011, 1001)),
+        variations.spring_forces: [
+            *doubles((1_000_003, 3)),
+            Input((3_000_017, 2), 0, 1_000_002, "int64"),
+            *doubles(3_000_017, low=0.5),
+        ],
+        variations.srgb_to_lab: doubles((2001, 3001, 3), (3, 3), low=0),
+        variations.game_of_life: [Input((7001, 6999), 0, 1.5, "uint8")],
+    }.items()
+}
+# CuPy has no running maximum.
+VARIATIONS["worst_drawdown"] = VARIATIONS["worst_drawdown"]._replace(unable=("cupy",))
+
 ARRAYS = {
     "cumsum_64M": Workload(lambda xp, x: xp.cumsum(x), uniform(64 * M, low=0), reference="float64"),
     "sort_16M": Workload(lambda xp, x: xp.sort(x), uniform(16 * M)),
@@ -236,6 +302,14 @@ ARRAYS = {
         lambda xp, totals, index, values: xp.added_at(totals, index, values),
         [*uniform(M), indices(16 * M, M), *uniform(16 * M)],
     ),
+    **{
+        name: near_eager(
+            assign_indexed,
+            [*uniform(size), indices(16 * M, size)],
+            prepare=equal_values_for_equal_indices,
+        )
+        for name, size in {"assign_indexed_16M": 16 * M, "assign_indexed_16M_into_1M": M}.items()
+    },
 }
 
 HERMITIAN = [Input((2048, 2048), form=positive_definite)]
@@ -368,7 +442,7 @@ NETWORKS = {
         networks.decode_in_torch,
         uniform((12, 2, 1, 12, 1024, 64)),
         own={"compile": functools.partial(networks.decode_in_torch, compiles=True)},
-        over_eager=4,
+        over=(4, "torch"),
     ),
     "resnet18_batch1": network(*CLASSIFY, uniform((1, 3, 224, 224)), speedup=3),
     "resnet18_batch128": network(*CLASSIFY, uniform((128, 3, 224, 224))),
@@ -389,6 +463,7 @@ NETWORKS = {
 WORKLOADS = (
     CALLS | OPERATORS | ARRAYS | ROUTINES | FUNCTIONS | KERNELS | NETWORKS | FIELDS | PROGRAMS
 )
+WORKLOADS |= IDIOMS | VARIATIONS
 GROUPS = {
     "calls": [*STARTUP, *CALLS],
     "operators": [*OPERATORS],
@@ -398,5 +473,7 @@ GROUPS = {
     "kernels": [*KERNELS],
     "networks": [*NETWORKS],
     "fields": [*FIELDS],
+    "idioms": [*IDIOMS],
+    "variations": [*VARIATIONS],
     "programs": [*PROGRAMS],
 }
