@@ -78,7 +78,8 @@ racecheck: TESTS := -k "not radix"
 $(GPU_CHECKS): $(ENVIRONMENT)
 	$(call build_with,test)
 	compute-sanitizer --tool $@ --error-exitcode 1 --show-backtrace device \
-	$(PY) -m pytest --require-cuda -m cuda tests/cuda/test_skeletons.py $(TESTS) $(ARGS)
+	$(PY) -m pytest --require-cuda -m cuda tests/cuda/test_skeletons.py tests/cuda/test_passes.py \
+	tests/fusion/test_idioms.py $(TESTS) $(ARGS)
 
 bench: $(ENVIRONMENT)
 	$(call build_with,bench)

@@ -28,7 +28,7 @@ def pytest_addoption(parser):
         "--examples", type=int, default=60, help="how many Hypothesis draws for a test"
     )
     parser.addoption(
-        "--programs", type=int, default=160, help="how many generated programs to fuse on a GPU"
+        "--programs", type=int, default=400, help="how many generated programs to check on a GPU"
     )
     parser.addoption(
         "--operators", type=int, default=100_000, help="how many to run in the search for leaks"

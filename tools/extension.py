@@ -1,6 +1,7 @@
 """Has Ninja compile csrc/ with the C compiler and cuda/ with nvcc, and link one extension."""
 
 import os
+import platform
 import shlex
 import subprocess
 import sys
@@ -21,6 +22,9 @@ CODE_FLAGS = shlex.split(
     "-O3 -fPIC -fno-plt -fvisibility=hidden -fwrapv"
     " -ffp-contract=off -fno-math-errno -fno-trapping-math"
 )
+if platform.machine() == "x86_64":
+    # gcc would clear and copy each operator's small structs with `rep`, which is slow to start.
+    CODE_FLAGS.append("-mstringop-strategy=libcall")
 
 # cuDNN's frontend is large, and most of it runs once for each plan.
 FRONTEND_FLAGS = ["-O1", "-fvisibility-inlines-hidden"]

@@ -46,13 +46,16 @@ static tc_status run_lone(tc_device *device, tc_step_kind kind, int op, const tc
         const tc_operand *operand = &loop->operands[i];
         steps[nsteps++] = (tc_step){.kind = operand->is_scalar ? TC_STEP_SCALAR : TC_STEP_LOAD,
                                     .dtype = operand->dtype,
-                                    .arg = {i}};
+                                    .operand = i,
+                                    .guard = TC_UNGUARDED};
     }
     tc_dtype dtype = loop->operands[0].dtype;
     bool reduces = kind == TC_STEP_REDUCE;
     bool copies = !reduces && op == TC_OP_CAST && loop->operands[1].dtype == dtype;
-    if (!copies) steps[nsteps++] = (tc_step){kind, op, dtype, reduces, {0, 1, 2}};
-    steps[nsteps] = (tc_step){TC_STEP_STORE, 0, dtype, reduces, {0, nsteps - 1}};
+    if (!copies)
+        steps[nsteps++] =
+            (tc_step){kind, op, dtype, reduces, 0, loop->noperands - 1, TC_UNGUARDED, {0, 1, 2}};
+    steps[nsteps] = (tc_step){TC_STEP_STORE, 0, dtype, reduces, 0, 1, TC_UNGUARDED, {nsteps - 1}};
 
     tc_cpu_instruction instructions[4 * MAX_LONE_STEPS];
     tc_cpu_plan plan = {.instructions = instructions};
@@ -75,11 +78,9 @@ static tc_status matmul(tc_device *device, const tc_gemm *gemm) {
 }
 
 static tc_status iota(tc_device *device, int64_t *data, int64_t count) {
-    (void)device;
-    void *host = tc_cpu_begin(count);
+    tc_cpu_begin_locked(device, count);
     for (int64_t i = 0; i < count; i++)
         data[i] = i;
-    tc_cpu_end(host);
     return TC_OK;
 }
 

@@ -12,6 +12,12 @@ static void *compile(tc_device *device, const tc_program *program, const tc_vari
     return plan;
 }
 
+static bool is_ready(tc_device *device, void *kernel, bool wait) {
+    (void)device, (void)kernel;
+    static unsigned asked;
+    return wait || !tc_cpu_scrambles() || ++asked % 4 == 0;
+}
+
 static tc_status launch(tc_device *device, const void *kernel, const tc_loop *loop) {
     return tc_cpu_run(device, kernel, loop);
 }
@@ -20,7 +26,10 @@ static void discard(void *kernel) { tc_cpu_discard(kernel); }
 
 const tc_compiler tc_cpu_compiler = {
     .runs_before_compiling = 1,
+    .large_work = 1 << 17,
+    .byte_cost = 2,
     .compile = compile,
+    .is_ready = is_ready,
     .launch = launch,
     .discard = discard,
 };

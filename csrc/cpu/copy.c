@@ -8,7 +8,8 @@
 typedef uint16_t __attribute__((may_alias)) item_2;
 typedef uint32_t __attribute__((may_alias)) item_4;
 typedef uint64_t __attribute__((may_alias, aligned(4))) item_8;
-typedef uint64_t __attribute__((may_alias, aligned(8), vector_size(16))) item_16;
+typedef uint64_t __attribute__((vector_size(16))) pair;
+typedef pair __attribute__((may_alias, aligned(8))) item_16;
 
 // Whether the inner loop should run from row to row: because rows are too short for a loop of
 // their own, or because memory runs that way.

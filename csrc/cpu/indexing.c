@@ -57,7 +57,6 @@ static tc_status move_all(transfer *t) {
     int64_t nbytes = t->run * tc_itemsize(operands[DENSE].dtype);
     int64_t start[3] = {0}, counters[TC_MAX_LOOP_DIMS] = {0};
     bool valid = true;
-    void *host = tc_cpu_begin(loop->kept_count);
     for (int dim = 0; dim < loop->ndim;) {
         valid &= nbytes == 4   ? move_line(t, start, 4)
                  : nbytes == 8 ? move_line(t, start, 8)
@@ -70,13 +69,12 @@ static tc_status move_all(transfer *t) {
             counters[dim] = 0;
         }
     }
-    tc_cpu_end(host);
     return tc_fault_raise(valid ? TC_FAULT_NONE : TC_FAULT_INDEX);
 }
 
 tc_status tc_cpu_gather_indexed(tc_device *device, const tc_indexing *indexing,
                                 const tc_loop *loop) {
-    (void)device;
+    tc_cpu_begin_locked(device, loop->kept_count);
     return move_all(&(transfer){.indexing = indexing, .loop = loop, .gathers = true});
 }
 
@@ -84,15 +82,18 @@ tc_status tc_cpu_scatter_indexed(tc_device *device, tc_op op, const tc_indexing 
                                  const tc_loop *loop) {
     (void)device;
     const tc_cpu_kernels *kernels = tc_cpu_kernels_get(loop->operands[DENSE].dtype);
-    return move_all(&(transfer){.indexing = indexing,
-                                .loop = loop,
-                                .combine = op == TC_OP_CAST ? NULL : kernels->apply[op]});
+    void *host = tc_cpu_begin(loop->kept_count);
+    tc_status status =
+        move_all(&(transfer){.indexing = indexing,
+                             .loop = loop,
+                             .combine = op == TC_OP_CAST ? NULL : kernels->apply[op]});
+    tc_cpu_end(host);
+    return status;
 }
 
 tc_status tc_cpu_nonzero(tc_device *device, const tc_b8 *mask, int64_t length, int64_t count,
                          int64_t *positions) {
-    (void)device;
-    void *host = tc_cpu_begin(length);
+    tc_cpu_begin_locked(device, length);
     for (int64_t i = 0, found = 0; i < length && found < count;) {
         uint64_t eight = 1;
         if (i + 8 <= length) memcpy(&eight, mask + i, 8);
@@ -104,6 +105,5 @@ tc_status tc_cpu_nonzero(tc_device *device, const tc_b8 *mask, int64_t length, i
         }
         i = end;
     }
-    tc_cpu_end(host);
     return TC_OK;
 }

@@ -7,6 +7,8 @@
 #include "core/basics/stats.h"
 #include "core/runtime/device.h"
 #include "cpu/copy.h"
+#include "cpu/entries.h"
+#include "cpu/lookups.h"
 #include "cpu/plan.h"
 #include "cpu/reduction.h"
 
@@ -22,16 +24,21 @@ static atomic_bool scrambles;
 
 void tc_cpu_set_scramble(bool enabled) { atomic_store(&scrambles, enabled); }
 
+bool tc_cpu_scrambles(void) { return atomic_load(&scrambles); }
+
 // Where an instruction's value is for the present tile.
 typedef struct {
-    char *data;
-    const tc_operand *home; // the operand that holds it, or NULL if its buffer does
+    char *data, *buffer;
+    const tc_operand *home;   // the operand that can hold it, or NULL
+    tc_cpu_coverage coverage; // of a guard
 } place;
 
 typedef struct {
     const tc_cpu_plan *plan;
     tc_cpu_tile tile;
     int64_t position; // of the tile's first element in its row
+    int64_t *offsets; // a spare buffer
+    bool has_fault;
     place places[TC_CPU_MAX_INSTRUCTIONS];
 } machine;
 
@@ -61,25 +68,16 @@ static int64_t tile_capacity(const tc_cpu_plan *plan, const tc_loop *loop) {
     return is_short ? loop->reduced_count : capacity;
 }
 
-static bool has_conflict(const tc_loop *loop, const tc_operand *target, uint64_t conflicts) {
-    for (; conflicts != 0; conflicts &= conflicts - 1) {
-        const tc_operand *other = &loop->operands[__builtin_ctzll(conflicts)];
-        if (tc_operand_data(other) == tc_operand_data(target)) return true;
-    }
-    return false;
-}
-
 // The operand in whose own memory a value can live, if any: the one it comes from or goes to.
 static const tc_operand *find_home(const machine *m, const tc_cpu_instruction *instruction) {
     const tc_loop *loop = m->tile.loop;
-    if (instruction->action == TC_CPU_LOAD && !instruction->needs_copy) {
+    if (instruction->action == TC_STEP_LOAD && !instruction->needs_copy) {
         const tc_operand *source = &loop->operands[instruction->operand];
         if (tc_cpu_tile_is_dense(&m->tile, source, instruction->per_row)) return source;
     }
     if (instruction->store < 0) return NULL;
     const tc_operand *target = &loop->operands[m->plan->instructions[instruction->store].operand];
-    bool fits = tc_cpu_tile_is_dense(&m->tile, target, instruction->per_row);
-    return fits && !has_conflict(loop, target, instruction->conflicts) ? target : NULL;
+    return tc_cpu_tile_is_dense(&m->tile, target, instruction->per_row) ? target : NULL;
 }
 
 static tc_status place_values(machine *m) {
@@ -88,56 +86,119 @@ static tc_status place_values(machine *m) {
     // The spare cache lines keep the buffers from competing for the same cache sets.
     int64_t buffer_bytes = (count * plan->widest_itemsize / 64 + 5) * 64;
     char *scratch;
-    tc_status status = reserve_scratch(plan->nbuffers * buffer_bytes, &scratch);
+    tc_status status = reserve_scratch((plan->nbuffers + 1) * buffer_bytes, &scratch);
     if (status != TC_OK) return status;
+    m->offsets = (int64_t *)(scratch + plan->nbuffers * buffer_bytes);
     for (int i = 0; i < plan->count; i++) {
         const tc_cpu_instruction *instruction = &plan->instructions[i];
         char *buffer = scratch + instruction->buffer * buffer_bytes;
-        m->places[i] = (place){buffer, find_home(m, instruction)};
-        if (instruction->action == TC_CPU_SCALAR)
+        m->places[i] = (place){buffer, buffer, find_home(m, instruction), TC_CPU_NOWHERE};
+        if (instruction->action == TC_STEP_SCALAR)
             tc_cpu_repeat(buffer, &m->tile.loop->operands[instruction->operand].scalar, count, 1,
                           tc_itemsize(instruction->dtype));
     }
     return TC_OK;
 }
 
+static tc_cpu_guard guard_at(const machine *m, int value) {
+    if (value == TC_UNGUARDED) return (tc_cpu_guard){TC_CPU_EVERYWHERE, NULL};
+    return (tc_cpu_guard){m->places[value].coverage, (const tc_b8 *)m->places[value].data};
+}
+
+static void run_load(machine *m, const tc_cpu_instruction *instruction, place *result,
+                     tc_cpu_guard guard) {
+    const tc_operand *operand = &m->tile.loop->operands[instruction->operand];
+    if (guard.coverage == TC_CPU_SOMEWHERE) {
+        if (result->home == operand) result->data = result->buffer;
+        tc_cpu_load_where(&m->tile, operand, instruction->per_row, guard.mask, result->data);
+    } else if (result->home != operand) {
+        tc_cpu_tile_load(&m->tile, operand, instruction->per_row, result->data);
+    }
+}
+
+static void run_select(const machine *m, const tc_cpu_instruction *instruction, char *result,
+                       int64_t count) {
+    const int16_t *arg = instruction->arg;
+    const place *choice = &m->places[arg[0]];
+    if (choice->coverage == TC_CPU_SOMEWHERE)
+        instruction->kernel(result, choice->data, m->places[arg[1]].data, m->places[arg[2]].data,
+                            count);
+    else
+        memcpy(result, m->places[arg[choice->coverage == TC_CPU_EVERYWHERE ? 1 : 2]].data,
+               count * tc_itemsize(instruction->dtype));
+}
+
+static void run_instruction(machine *m, const tc_cpu_instruction *instruction, place *value,
+                            tc_cpu_guard guard) {
+    const tc_cpu_tile *tile = &m->tile;
+    const tc_operand *operand = &tile->loop->operands[instruction->operand];
+    const int16_t *arg = instruction->arg;
+    bool per_row = instruction->per_row;
+    int64_t count = per_row ? tile->rows : tile->rows * tile->length;
+    char *result = value->data;
+    const char *a = m->places[arg[0]].data, *b = m->places[arg[1]].data;
+    switch (instruction->action) {
+    case TC_STEP_LOAD: run_load(m, instruction, value, guard); break;
+    case TC_STEP_APPLY: instruction->kernel(result, a, b, m->places[arg[2]].data, count); break;
+    case TC_STEP_INDEX:
+        tc_cpu_list_offsets(tile, operand, per_row, operand->offset, (int64_t *)result);
+        break;
+    case TC_STEP_DRAW:
+        tc_cpu_list_offsets(tile, operand, per_row, operand->offset, m->offsets);
+        tc_cpu_draw(instruction->op, operand, m->offsets, count, tc_itemsize(instruction->dtype),
+                    result);
+        break;
+    case TC_STEP_WITHIN:
+        value->coverage = tc_cpu_within(tile, operand, per_row, guard, (tc_b8 *)result);
+        break;
+    case TC_STEP_OUTSIDE:
+        value->coverage = tc_cpu_outside(guard_at(m, arg[0]), guard, count, (tc_b8 *)result);
+        break;
+    case TC_STEP_SELECT: run_select(m, instruction, result, count); break;
+    case TC_STEP_LOCATE:
+        tc_cpu_locate(operand, (const int64_t *)a,
+                      instruction->nargs > 1 ? (const int64_t *)b : NULL, count, (int64_t *)result);
+        break;
+    case TC_STEP_GATHER:
+        tc_cpu_list_offsets(tile, operand, per_row, 0, m->offsets);
+        m->has_fault |=
+            !tc_cpu_look_up(operand, m->offsets, (const int64_t *)a, guard, count, result);
+        break;
+    case TC_CPU_REPEAT:
+        value->coverage = m->places[arg[0]].coverage;
+        if (!instruction->is_guard || value->coverage == TC_CPU_SOMEWHERE)
+            tc_cpu_repeat(result, a, tile->length, tile->rows, tc_itemsize(instruction->dtype));
+        break;
+    case TC_STEP_REDUCE:
+        tc_cpu_reduce_tile(instruction->op, m->plan->instructions[arg[0]].dtype, tile, m->position,
+                           a, result);
+        break;
+    case TC_STEP_SCAN:
+        tc_cpu_accumulate(&(tc_scan){instruction->op, instruction->dtype, tile->rows, tile->length,
+                                     1, a, result});
+        break;
+    case TC_STEP_STORE:
+        if (a != tc_cpu_tile_data(tile, operand)) tc_cpu_tile_store(tile, operand, per_row, a);
+        break;
+    default: break;
+    }
+}
+
 static void run_tile(machine *m) {
     const tc_cpu_tile *tile = &m->tile;
-    const tc_loop *loop = tile->loop;
-    const tc_cpu_instruction *instructions = m->plan->instructions;
-    place *places = m->places;
-    bool ends_rows = m->position + tile->length == loop->reduced_count;
+    bool ends_rows = m->position + tile->length == tile->loop->reduced_count;
     for (int i = 0; i < m->plan->count; i++) {
-        const tc_cpu_instruction *instruction = &instructions[i];
-        bool per_row = instruction->per_row;
-        if (per_row && !ends_rows && instruction->action != TC_CPU_REDUCE) continue;
-        if (places[i].home != NULL) places[i].data = tc_cpu_tile_data(tile, places[i].home);
-
-        const tc_operand *operand = &loop->operands[instruction->operand];
-        const int16_t *arg = instruction->arg;
-        char *result = places[i].data;
-        const char *first = places[arg[0]].data;
-        switch (instruction->action) {
-        case TC_CPU_LOAD:
-            if (places[i].home != operand) tc_cpu_tile_load(tile, operand, per_row, result);
-            break;
-        case TC_CPU_APPLY:
-            instruction->kernel(result, first, places[arg[1]].data, places[arg[2]].data,
-                                per_row ? tile->rows : tile->rows * tile->length);
-            break;
-        case TC_CPU_REPEAT:
-            tc_cpu_repeat(result, first, tile->length, tile->rows, tc_itemsize(instruction->dtype));
-            break;
-        case TC_CPU_REDUCE:
-            tc_cpu_reduce_tile(instruction->reduction, instructions[arg[0]].dtype, tile,
-                               m->position, first, result);
-            break;
-        case TC_CPU_STORE:
-            if (first != tc_cpu_tile_data(tile, operand))
-                tc_cpu_tile_store(tile, operand, per_row, first);
-            break;
-        default: break;
+        const tc_cpu_instruction *instruction = &m->plan->instructions[i];
+        place *value = &m->places[i];
+        if (instruction->per_row && !ends_rows && instruction->action != TC_STEP_REDUCE) continue;
+        tc_cpu_guard guard = guard_at(m, instruction->guard);
+        if (guard.coverage == TC_CPU_NOWHERE) {
+            value->coverage = TC_CPU_NOWHERE;
+            value->data = value->buffer;
+            continue;
         }
+        if (value->home) value->data = tc_cpu_tile_data(tile, value->home);
+        run_instruction(m, instruction, value, guard);
     }
     m->position = ends_rows ? 0 : m->position + tile->length;
 }
@@ -157,9 +218,10 @@ static void run_shuffled(machine *m) {
 
 tc_status tc_cpu_run(tc_device *device, const tc_cpu_plan *plan, const tc_loop *loop) {
     static machine m;
-    bool shuffles = plan->form == TC_PROGRAM_MAP && atomic_load(&scrambles);
+    bool shuffles = plan->form == TC_PROGRAM_MAP && tc_cpu_scrambles();
     m.plan = plan;
     m.position = 0;
+    m.has_fault = false;
     tc_cpu_tile_init(&m.tile, loop, shuffles ? SCRAMBLED_CAPACITY : tile_capacity(plan, loop));
     tc_status status = place_values(&m);
     if (status != TC_OK) return status;
@@ -174,5 +236,5 @@ tc_status tc_cpu_run(tc_device *device, const tc_cpu_plan *plan, const tc_loop *
             run_tile(&m);
         } while (tc_cpu_tile_advance(&m.tile));
     }
-    return TC_OK;
+    return tc_fault_raise(m.has_fault ? TC_FAULT_INDEX : TC_FAULT_NONE);
 }

@@ -2,10 +2,9 @@
 
 #include <stdlib.h>
 
+#include "core/basics/dims.h"
 #include "core/basics/dtype.h"
 #include "cpu/reduction.h"
-
-_Static_assert(TC_MAX_OPERANDS <= 64, "masks of operands have 64 bits");
 
 // The instructions that hold each step's value: as defined, and repeated along its row or -1.
 typedef struct {
@@ -13,7 +12,7 @@ typedef struct {
     int16_t defined[TC_MAX_STEPS], repeated[TC_MAX_STEPS];
 } translation;
 
-static int emit(tc_cpu_plan *plan, tc_cpu_action action, tc_dtype dtype, bool per_row, int nargs,
+static int emit(tc_cpu_plan *plan, int action, tc_dtype dtype, bool per_row, int nargs,
                 const int *args) {
     int index = plan->count++;
     tc_cpu_instruction *instruction = &plan->instructions[index];
@@ -21,6 +20,7 @@ static int emit(tc_cpu_plan *plan, tc_cpu_action action, tc_dtype dtype, bool pe
                                         .dtype = dtype,
                                         .per_row = per_row,
                                         .nargs = nargs,
+                                        .guard = TC_UNGUARDED,
                                         .last_use = index,
                                         .store = -1};
     for (int i = 0; i < nargs; i++) {
@@ -34,7 +34,7 @@ static int emit(tc_cpu_plan *plan, tc_cpu_action action, tc_dtype dtype, bool pe
 static int emit_apply(tc_cpu_plan *plan, tc_op op, tc_dtype dtype, bool per_row, const int *args) {
     int arity = tc_ops[op].arity;
     const tc_cpu_kernels *kernels = tc_cpu_kernels_get(plan->instructions[args[arity - 1]].dtype);
-    int index = emit(plan, TC_CPU_APPLY, dtype, per_row, arity, args);
+    int index = emit(plan, TC_STEP_APPLY, dtype, per_row, arity, args);
     plan->instructions[index].kernel =
         op == TC_OP_CAST ? kernels->cast_to[dtype] : kernels->apply[op];
     return index;
@@ -50,8 +50,10 @@ static int argument(translation *state, int step, bool per_row) {
     int value = state->defined[step];
     const tc_cpu_instruction *source = &state->plan->instructions[value];
     if (per_row || !source->per_row) return value;
-    if (state->repeated[step] < 0)
+    if (state->repeated[step] < 0) {
         state->repeated[step] = emit(state->plan, TC_CPU_REPEAT, source->dtype, false, 1, &value);
+        state->plan->instructions[state->repeated[step]].is_guard = source->is_guard;
+    }
     return state->repeated[step];
 }
 
@@ -61,43 +63,54 @@ static int translate_reduce(translation *state, const tc_step *step) {
     tc_dtype dtype = tc_cpu_accumulator_dtype(step->op, plan->instructions[value].dtype);
     value = convert(plan, value, dtype);
     bool positional = step->op == TC_REDUCE_ARGMIN || step->op == TC_REDUCE_ARGMAX;
-    value = emit(plan, TC_CPU_REDUCE, positional ? TC_I64 : dtype, true, 1, &value);
-    plan->instructions[value].reduction = step->op;
+    value = emit(plan, TC_STEP_REDUCE, positional ? TC_I64 : dtype, true, 1, &value);
+    plan->instructions[value].op = step->op;
     // A row of one element passes through unchanged, and may be any nonzero byte.
     if (step->dtype == TC_BOOL) return emit_apply(plan, TC_OP_abs, TC_BOOL, true, &value);
     return convert(plan, value, step->dtype);
 }
 
+// `where` only moves bytes, so that of any dtype of the same size will do.
+static tc_cpu_map_kernel *selecting_kernel(tc_dtype dtype) {
+    static const tc_dtype by_size[] = {[1] = TC_U8, [2] = TC_U16, [4] = TC_U32, [8] = TC_U64};
+    bool has_own = !tc_dtype_is(dtype, TC_KIND_FLOAT8 | TC_KIND_BOOL) && !tc_dtype_is_half(dtype);
+    return tc_cpu_kernels_get(has_own ? dtype : by_size[tc_itemsize(dtype)])->apply[TC_OP_where];
+}
+
 static int translate(translation *state, const tc_step *step) {
+    if (step->kind == TC_STEP_REDUCE) return translate_reduce(state, step);
     tc_cpu_plan *plan = state->plan;
-    int args[TC_MAX_ARITY] = {0}, index;
-    switch (step->kind) {
-    case TC_STEP_REDUCE: return translate_reduce(state, step);
-    case TC_STEP_APPLY:
-        for (int i = 0; i < tc_ops[step->op].arity; i++)
-            args[i] = argument(state, step->arg[i], step->per_row);
-        return emit_apply(plan, step->op, step->dtype, step->per_row, args);
-    case TC_STEP_STORE:
-        args[0] = argument(state, step->arg[1], step->per_row);
-        index = emit(plan, TC_CPU_STORE, step->dtype, step->per_row, 1, args);
-        break;
-    case TC_STEP_SCALAR: index = emit(plan, TC_CPU_SCALAR, step->dtype, false, 0, NULL); break;
-    default: index = emit(plan, TC_CPU_LOAD, step->dtype, step->per_row, 0, NULL); break;
-    }
-    plan->instructions[index].operand = step->arg[0];
+    int args[TC_MAX_ARITY] = {0};
+    for (int i = 0; i < step->nargs; i++)
+        args[i] = argument(state, step->arg[i], step->per_row);
+    int guard =
+        step->guard == TC_UNGUARDED ? TC_UNGUARDED : argument(state, step->guard, step->per_row);
+    int index = step->kind == TC_STEP_APPLY
+                    ? emit_apply(plan, step->op, step->dtype, step->per_row, args)
+                    : emit(plan, step->kind, step->dtype, step->per_row, step->nargs, args);
+    tc_cpu_instruction *instruction = &plan->instructions[index];
+    instruction->op = step->op;
+    instruction->operand = step->operand;
+    instruction->is_guard = tc_step_is_guard(step);
+    instruction->guard = guard;
+    if (guard != TC_UNGUARDED) plan->instructions[guard].last_use = index;
+    if (step->kind == TC_STEP_SELECT) instruction->kernel = selecting_kernel(step->dtype);
+    // These work out their elements' offsets in a spare buffer.
+    if (step->kind == TC_STEP_DRAW || step->kind == TC_STEP_GATHER)
+        plan->widest_itemsize = (int)tc_greatest(plan->widest_itemsize, sizeof(int64_t));
     return index;
 }
 
-// The operands that must not change before the end, if `value` is computed into that of `store`.
-static uint64_t find_conflicts(const tc_cpu_plan *plan, int value, int store) {
-    uint64_t conflicts = 0;
-    for (int i = 0; i < plan->count; i++) {
-        const tc_cpu_instruction *other = &plan->instructions[i];
-        bool read_later = other->action == TC_CPU_LOAD && other->last_use > value;
-        bool written = other->action == TC_CPU_STORE && i != store;
-        if (read_later || written) conflicts |= UINT64_C(1) << other->operand;
-    }
-    return conflicts;
+// Whether the operand's old elements are needed after instruction `value`. An operator may write
+// over its own arguments; the other actions take several passes.
+static bool is_read_after(const tc_cpu_plan *plan, int operand, int value) {
+    bool is_one_pass = plan->instructions[value].action == TC_STEP_APPLY;
+    for (const tc_cpu_instruction *each = plan->instructions;
+         each < plan->instructions + plan->count; each++)
+        if (each->action == TC_STEP_LOAD && each->operand == operand &&
+            each->last_use >= value + is_one_pass)
+            return true;
+    return false;
 }
 
 // Reading and writing in place saves a copy each way, but no LOAD may see what a STORE wrote.
@@ -105,14 +118,13 @@ static void link_stores(tc_cpu_plan *plan) {
     int first_store = plan->count;
     for (int i = plan->count - 1; i >= 0; i--) {
         tc_cpu_instruction *instruction = &plan->instructions[i];
-        if (instruction->action == TC_CPU_LOAD)
+        if (instruction->action == TC_STEP_LOAD)
             instruction->needs_copy = instruction->last_use > first_store;
-        if (instruction->action != TC_CPU_STORE) continue;
+        if (instruction->action != TC_STEP_STORE) continue;
         first_store = i;
         tc_cpu_instruction *source = &plan->instructions[instruction->arg[0]];
-        if (source->action == TC_CPU_SCALAR || source->per_row != instruction->per_row) continue;
-        source->store = i;
-        source->conflicts = find_conflicts(plan, instruction->arg[0], i);
+        if (source->action == TC_STEP_SCALAR || source->per_row != instruction->per_row) continue;
+        if (!is_read_after(plan, instruction->operand, instruction->arg[0])) source->store = i;
     }
 }
 
@@ -123,16 +135,19 @@ static void allot_buffers(tc_cpu_plan *plan) {
     int nspare = 0;
     for (int i = 0; i < plan->count; i++) {
         tc_cpu_instruction *instruction = &plan->instructions[i];
-        if (instruction->action == TC_CPU_STORE) continue;
-        bool is_fresh = nspare == 0 || instruction->action == TC_CPU_SCALAR;
+        if (instruction->action == TC_STEP_STORE) continue;
+        bool is_fresh = nspare == 0 || instruction->action == TC_STEP_SCALAR;
         instruction->buffer = is_fresh ? plan->nbuffers++ : spare[--nspare];
+        const int16_t *arg = instruction->arg;
         for (int k = 0; k < instruction->nargs; k++) {
-            const int16_t *arg = instruction->arg;
             const tc_cpu_instruction *source = &plan->instructions[arg[k]];
             bool seen = (k > 0 && arg[k] == arg[0]) || (k > 1 && arg[k] == arg[1]);
-            if (!seen && source->last_use == i && source->action != TC_CPU_SCALAR)
+            if (!seen && source->last_use == i && source->action != TC_STEP_SCALAR)
                 spare[nspare++] = source->buffer;
         }
+        if (instruction->guard != TC_UNGUARDED &&
+            plan->instructions[instruction->guard].last_use == i)
+            spare[nspare++] = plan->instructions[instruction->guard].buffer;
     }
 }
 

@@ -5,29 +5,20 @@
 #include "core/backend/backend.h"
 #include "cpu/kernels/table.h"
 
-typedef enum {
-    TC_CPU_LOAD,
-    TC_CPU_SCALAR,
-    TC_CPU_APPLY,
-    TC_CPU_REPEAT, // a value per row, for each element of its row
-    TC_CPU_REDUCE,
-    TC_CPU_STORE,
-} tc_cpu_action;
+// The one action that no step has: a value per row, for each element of its row.
+enum { TC_CPU_REPEAT = TC_STEP_STORE + 1 };
 
 // Instruction i defines value i.
 typedef struct {
-    uint8_t action, dtype, reduction;
-    uint8_t operand; // that a LOAD, SCALAR or STORE names
-    bool per_row;
+    uint8_t action; // a tc_step_kind, or that
+    uint8_t op, dtype, operand;
+    bool per_row, is_guard;
     bool needs_copy; // a LOAD whose memory may be overwritten before its last use
     uint8_t nargs;
-    int16_t arg[TC_MAX_ARITY];
+    int16_t guard, arg[TC_MAX_ARITY];
     int16_t buffer;
     int16_t last_use;
-    // A STORE of this value, or -1. The value may be computed straight into that STORE's operand,
-    // unless one of the operands in the mask `conflicts` is the same memory.
-    int16_t store;
-    uint64_t conflicts;
+    int16_t store; // a STORE into whose operand this value may be computed straight away, or -1
     tc_cpu_map_kernel *kernel;
 } tc_cpu_instruction;
 

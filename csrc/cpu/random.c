@@ -1,4 +1,4 @@
-// Fills an array with random numbers, and advances the generator.
+// Fills an array with random numbers.
 #include "cpu/entries.h"
 #include "ops/rejection.h"
 
@@ -16,15 +16,12 @@ static void fill_by_rejection(const tc_draw *draw, tc_counter start) {
 }
 
 tc_status tc_cpu_random(tc_device *device, const tc_draw *draw) {
-    (void)device;
-    tc_counter start = draw->state->counter;
-    draw->state->counter.position += draw->positions; // while the host's lock keeps others out
-    void *host = tc_cpu_begin(draw->positions);
+    tc_counter start = tc_draw_start(draw);
+    tc_cpu_begin_locked(device, draw->positions);
     if ((int)draw->distribution >= TC_FIRST_REJECTION)
         fill_by_rejection(draw, start);
     else
         for (int64_t i = 0; i < draw->positions; i++)
             tc_random_fill(draw->distribution, draw, start, i);
-    tc_cpu_end(host);
     return TC_OK;
 }

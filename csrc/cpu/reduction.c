@@ -86,9 +86,29 @@ static void reduce_rows(tc_reduction reduction, tc_dtype dtype, const tc_cpu_til
     }
 }
 
+// In the order of TC_SHORT_REDUCTION, once the last of the values has come.
+static void reduce_short_columns(tc_reduction reduction, tc_dtype dtype, const tc_cpu_tile *tile,
+                                 int64_t position, const char *values, char *results) {
+    tc_cpu_map_kernel *combine = combining_kernel(reduction, dtype);
+    int64_t count = tile->loop->reduced_count, nbytes = tile->rows * tc_itemsize(dtype);
+    for (int64_t i = 0; i < tile->length; i++)
+        memcpy(subtrees[position + i], values + i * nbytes, nbytes);
+    if (position + tile->length < count) return;
+    for (int step = 1; step <= 4; step *= 2)
+        for (int from = step; from < count; from += step == 4 ? 4 : 2 * step) {
+            char *into = subtrees[step == 4 ? 0 : from - step];
+            combine(into, into, subtrees[from], NULL, tile->rows);
+        }
+    memcpy(results, subtrees[0], nbytes);
+}
+
 static void reduce_columns(tc_reduction reduction, tc_dtype dtype, const tc_cpu_tile *tile,
                            int64_t position, const char *values, char *results) {
     const tc_loop *loop = tile->loop;
+    if (loop->reduced_count <= TC_SHORT_REDUCTION) {
+        reduce_short_columns(reduction, dtype, tile, position, values, results);
+        return;
+    }
     int64_t lanes = loop->kept_count < TC_CPU_MAX_FOLD ? TC_CPU_MAX_FOLD / loop->kept_count : 1;
     slab_layout slab = {combining_kernel(reduction, dtype), lanes, tile->rows,
                         tile->rows * tc_itemsize(dtype)};

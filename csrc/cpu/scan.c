@@ -35,17 +35,19 @@ static void scan_columns(const tc_scan *scan, const char *values, char *results)
         combine(results + at, results + at - pitch, values + at, NULL, scan->inner);
 }
 
-tc_status tc_cpu_scan(tc_device *device, const tc_scan *scan) {
-    (void)device;
+void tc_cpu_accumulate(const tc_scan *scan) {
     int64_t nbytes = scan->length * scan->inner * tc_itemsize(scan->dtype);
-    void *host = tc_cpu_begin(scan->outer * scan->length * scan->inner);
     for (int64_t at = 0; at < scan->outer * nbytes; at += nbytes) {
         if (scan->inner == 1)
             scan_line(scan, scan->values + at, scan->results + at);
         else
             scan_columns(scan, scan->values + at, scan->results + at);
     }
-    tc_cpu_end(host);
+}
+
+tc_status tc_cpu_scan(tc_device *device, const tc_scan *scan) {
+    tc_cpu_begin_locked(device, scan->outer * scan->length * scan->inner);
+    tc_cpu_accumulate(scan);
     return TC_OK;
 }
 

@@ -124,16 +124,7 @@ bool tc_cpu_tile_is_dense(const tc_cpu_tile *tile, const tc_operand *operand, bo
     return true;
 }
 
-// An operand's part of a tile as planes, with its dimensions merged as far as its own strides
-// allow.
-typedef struct {
-    tc_cpu_plane plane;
-    char *data; // of the present plane
-    int ndim, itemsize;
-    int64_t extent[TC_MAX_LOOP_DIMS], stride[TC_MAX_LOOP_DIMS], index[TC_MAX_LOOP_DIMS];
-} plane_walk;
-
-static void walk_init(plane_walk *walk, const tc_cpu_tile *tile, const tc_operand *operand,
+void tc_cpu_walk_init(tc_cpu_walk *walk, const tc_cpu_tile *tile, const tc_operand *operand,
                       bool per_row) {
     int ndim = 0;
     walk->extent[0] = walk->extent[1] = 1;
@@ -149,44 +140,48 @@ static void walk_init(plane_walk *walk, const tc_cpu_tile *tile, const tc_operan
             walk->index[ndim++] = 0;
         }
     }
-    walk->plane =
-        (tc_cpu_plane){walk->extent[0], walk->extent[1], walk->stride[0], walk->stride[1]};
-    walk->data = tc_cpu_tile_data(tile, operand);
+    walk->offset = tc_cpu_tile_offset(tile, operand);
     walk->ndim = ndim;
-    walk->itemsize = tc_itemsize(operand->dtype);
 }
 
-static bool walk_advance(plane_walk *walk) {
-    for (int d = 2; d < walk->ndim; d++) {
-        int64_t step = walk->stride[d] * walk->itemsize;
+bool tc_cpu_walk_advance(tc_cpu_walk *walk, int first) {
+    for (int d = first; d < walk->ndim; d++) {
         if (++walk->index[d] < walk->extent[d]) {
-            walk->data += step;
+            walk->offset += walk->stride[d];
             return true;
         }
-        walk->data -= (walk->extent[d] - 1) * step;
+        walk->offset -= (walk->extent[d] - 1) * walk->stride[d];
         walk->index[d] = 0;
     }
     return false;
 }
 
+static tc_cpu_plane plane_of(const tc_cpu_walk *walk) {
+    return (tc_cpu_plane){walk->extent[0], walk->extent[1], walk->stride[0], walk->stride[1]};
+}
+
 void tc_cpu_tile_load(const tc_cpu_tile *tile, const tc_operand *operand, bool per_row,
                       void *buffer) {
-    plane_walk walk;
-    walk_init(&walk, tile, operand, per_row);
+    tc_cpu_walk walk;
+    tc_cpu_walk_init(&walk, tile, operand, per_row);
+    const tc_cpu_plane plane = plane_of(&walk);
+    int itemsize = tc_itemsize(operand->dtype);
     char *dense = buffer;
     do {
-        tc_cpu_gather(dense, walk.data, &walk.plane, walk.itemsize);
-        dense += walk.plane.length * walk.plane.rows * walk.itemsize;
-    } while (walk_advance(&walk));
+        tc_cpu_gather(dense, tc_operand_data(operand) + walk.offset * itemsize, &plane, itemsize);
+        dense += plane.length * plane.rows * itemsize;
+    } while (tc_cpu_walk_advance(&walk, 2));
 }
 
 void tc_cpu_tile_store(const tc_cpu_tile *tile, const tc_operand *operand, bool per_row,
                        const void *buffer) {
-    plane_walk walk;
-    walk_init(&walk, tile, operand, per_row);
+    tc_cpu_walk walk;
+    tc_cpu_walk_init(&walk, tile, operand, per_row);
+    const tc_cpu_plane plane = plane_of(&walk);
+    int itemsize = tc_itemsize(operand->dtype);
     const char *dense = buffer;
     do {
-        tc_cpu_scatter(walk.data, dense, &walk.plane, walk.itemsize);
-        dense += walk.plane.length * walk.plane.rows * walk.itemsize;
-    } while (walk_advance(&walk));
+        tc_cpu_scatter(tc_operand_data(operand) + walk.offset * itemsize, dense, &plane, itemsize);
+        dense += plane.length * plane.rows * itemsize;
+    } while (tc_cpu_walk_advance(&walk, 2));
 }

@@ -34,10 +34,28 @@ void tc_cpu_tile_load(const tc_cpu_tile *tile, const tc_operand *operand, bool p
 void tc_cpu_tile_store(const tc_cpu_tile *tile, const tc_operand *operand, bool per_row,
                        const void *buffer);
 
-// The operand's first element in the present tile.
-static inline char *tc_cpu_tile_data(const tc_cpu_tile *tile, const tc_operand *operand) {
+// An operand's part of a tile, a line at a time in the order of a buffer. Dimensions are merged as
+// far as its own strides allow.
+typedef struct {
+    int ndim;       // extent[0] and stride[0] are those of a line
+    int64_t offset; // of the present line, in elements from the operand's first
+    int64_t extent[TC_MAX_LOOP_DIMS], stride[TC_MAX_LOOP_DIMS], index[TC_MAX_LOOP_DIMS];
+} tc_cpu_walk;
+
+void tc_cpu_walk_init(tc_cpu_walk *walk, const tc_cpu_tile *tile, const tc_operand *operand,
+                      bool per_row);
+// Moves on along the dimensions from `first`, which is 1 for the next line. False after the last.
+bool tc_cpu_walk_advance(tc_cpu_walk *walk, int first);
+
+static inline int64_t tc_cpu_tile_offset(const tc_cpu_tile *tile, const tc_operand *operand) {
     int64_t offset = 0;
     for (int d = 0; d < tile->loop->ndim; d++)
         offset += tile->start[d] * operand->stride[d];
-    return tc_operand_data(operand) + offset * tc_dtypes[operand->dtype].itemsize;
+    return offset;
+}
+
+// The operand's first element in the present tile.
+static inline char *tc_cpu_tile_data(const tc_cpu_tile *tile, const tc_operand *operand) {
+    return tc_operand_data(operand) +
+           tc_cpu_tile_offset(tile, operand) * tc_dtypes[operand->dtype].itemsize;
 }

@@ -39,9 +39,9 @@ static size_t used_bytes(const tc_program *program) {
 }
 
 static bool matches(const key *known, const tc_program *program, const tc_variant *variant) {
-    return known->program.nsteps == program->nsteps &&
+    return known->program.nsteps == program->nsteps && known->variant.nbytes == variant->nbytes &&
            memcmp(&known->program, program, used_bytes(program)) == 0 &&
-           memcmp(&known->variant, variant, sizeof *variant) == 0;
+           memcmp(known->variant.bytes, variant->bytes, variant->nbytes) == 0;
 }
 
 // Programs that are seen once must not push out kernels, but need two places to be counted in.
@@ -58,7 +58,8 @@ static entry *choose_victim(entry *set) {
 }
 
 static entry *find_entry(tc_cache *cache, const tc_program *program, const tc_variant *variant) {
-    uint64_t hash = tc_hash(program, used_bytes(program), tc_hash(variant, sizeof *variant, 0));
+    uint64_t hash =
+        tc_hash(program, used_bytes(program), tc_hash(variant->bytes, variant->nbytes, 0));
     entry *set = cache->sets[hash % SETS];
     for (entry *way = set; way < set + WAYS; way++)
         if (way->hash == hash && (!way->key || matches(way->key, program, variant))) return way;
@@ -72,7 +73,7 @@ static entry *find_entry(tc_cache *cache, const tc_program *program, const tc_va
 
 static void compile(tc_device *device, entry *found, const tc_program *program,
                     const tc_variant *variant, bool blocking) {
-    key *copy = malloc(sizeof *copy);
+    key *copy = malloc(offsetof(key, program) + used_bytes(program));
     if (!copy) return;
     found->kernel = device->backend->compiler->compile(device, program, variant, blocking);
     if (!found->kernel) {
@@ -87,7 +88,8 @@ static void compile(tc_device *device, entry *found, const tc_program *program,
 const void *tc_cache_find(tc_cache *cache, const tc_program *program, const tc_loop *loop,
                           bool blocking) {
     const tc_compiler *compiler = cache->device->backend->compiler;
-    tc_variant variant = {0};
+    tc_variant variant;
+    variant.nbytes = 0;
     if (compiler->classify) compiler->classify(program, loop, &variant);
     entry *found = find_entry(cache, program, &variant);
     found->last_seen = ++cache->clock;

@@ -1,8 +1,7 @@
-// Divides queued nodes into groups, and runs those.
+// Divides the chosen nodes into groups.
 #pragma once
 
-#include "fusion/group.h"
+#include "fusion/plan.h"
 
-// Runs and retires `nodes`, which include all that they wait for. Those that have not run when one
-// fails stay queued. `cause` is what ends the last group.
-TC_CHECKED tc_plan_and_run(tc_queue *queue, tc_node_set nodes, tc_ending cause, bool blocking);
+// After tc_choose_nodes. A node that ends up in no group need not run.
+void tc_plan_groups(tc_plan *plan);

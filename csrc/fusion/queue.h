@@ -1,45 +1,68 @@
-// The nodes of one device that are recorded but have not run, in program order.
-//
-// Each storage knows which of them read and write it, as sets of their places in the queue. That is
-// all the graph there is. Everything here needs the device's lock.
+// The nodes of one device that are recorded but have not run, in program order. Everything here
+// needs the device's lock.
 #pragma once
 
-#include "core/tensor/node.h"
+#include "fusion/explain.h"
 
-enum { TC_QUEUE_CAPACITY = 64 };
+enum { TC_QUEUE_CAPACITY = 512, TC_MAX_QUEUED_OPERANDS = 6 };
 
-typedef uint64_t tc_node_set;
+// What the passes over the queue know of a storage so far. Each round of them starts from zeros.
+// Places and groups count from 1 here, so that 0 is none.
+typedef struct {
+    // For fusion/needs.h, which goes backwards.
+    bool has_users, is_read, is_written, needs_writers, needs_readers;
+    int readers, seen;
+    // For fusion/survey.h, which goes forwards.
+    int last_writer, writers;
+    bool is_overwritten, is_read_variously;
+    const tc_node *first_reader; // since the last write
+    const tc_node_operand *first_read;
+    uint64_t leaf; // its bit, if it has one
+    // For the planner, which goes backwards.
+    bool must_store;   // something later needs what the memory holds
+    bool is_contested; // its earliest store overwrites what was read through another view
+    tc_ending ending;  // why it must be stored, if not for its users
+    int ndemands;
+    struct tc_term *demands;   // later reads, which the writers so far have not answered
+    int loaded_in;             // the earliest group that is sure to load it
+    int written_in, stored_in; // the earliest that computes a write, and that stores one
+    const tc_node *shadow;     // a later store that hides an earlier one of its view
+    int64_t stored_bytes;      // in that last group
+} tc_notes;
 
-static inline tc_node_set tc_set_of(int place) { return UINT64_C(1) << place; }
-static inline tc_node_set tc_set_before(int place) { return tc_set_of(place) - 1; }
-static inline tc_node_set tc_set_after(int place) { return ~UINT64_C(1) << place; }
-static inline int tc_set_first(tc_node_set set) { return __builtin_ctzll(set); }
-static inline int tc_set_last(tc_node_set set) { return 63 - __builtin_clzll(set); }
-static inline int tc_set_size(tc_node_set set) { return __builtin_popcountll(set); }
+// A storage that queued nodes use.
+typedef struct tc_pending {
+    int uses;
+    uint64_t round;
+    tc_notes notes;
+    struct tc_pending *next_spare;
+} tc_pending;
 
 typedef struct tc_queue {
     tc_device *device;
     struct tc_cache *cache;
-    tc_node_set pending;
-    tc_node nodes[TC_QUEUE_CAPACITY]; // without their axes of extent 1
+    struct tc_plan *plan;
+    uint64_t round;
+    int passed_over; // how often reads have left a node pending, since the queue was last empty
+    int count;
+    // Without their axes of extent 1, and with room for TC_MAX_QUEUED_OPERANDS. One that has
+    // retired is NULL until the queue is compacted, and can still be read until the next push.
+    tc_node *nodes[TC_QUEUE_CAPACITY];
+    int nspare;
+    tc_node *spare[TC_QUEUE_CAPACITY];
+    int records_taken;
+    tc_pending *spare_records, records[TC_QUEUE_CAPACITY * TC_MAX_QUEUED_OPERANDS];
 } tc_queue;
 
-static inline bool tc_queue_is_full(const tc_queue *queue) {
-    return queue->pending & tc_set_of(TC_QUEUE_CAPACITY - 1);
-}
+// NULL if there is no memory.
+tc_queue *tc_queue_new(tc_device *device);
 
-// The queue must not be full. It keeps the node's storages alive until it is retired.
+// The queue must have room. It keeps the node's storages alive until it is retired.
 void tc_queue_push(tc_queue *queue, const tc_node *node);
 void tc_queue_retire(tc_queue *queue, int place);
-
-// The pending nodes that must run before this one, not counting those that they wait for.
-tc_node_set tc_queue_predecessors(const tc_queue *queue, int place);
-
-// Retires the nodes whose results nobody can see any more.
-void tc_queue_drop_dead(tc_queue *queue);
-// Moves the pending nodes to the front.
+// Closes the gaps that retired nodes have left.
 void tc_queue_compact(tc_queue *queue);
 
-// The nodes to run from a full queue: at least half, up to where the fewest results are awaited. A
-// loop is thus cut at the same point of its body each time, and shows few distinct programs.
-tc_node_set tc_queue_head(const tc_queue *queue);
+static inline tc_notes *tc_notes_of(const tc_node_operand *x) {
+    return &x->storage->pending->notes;
+}

@@ -1,11 +1,16 @@
 // Decides when nodes wait and when they run.
 #include <stdlib.h>
 
+#include "core/tensor/prebuilt.h"
 #include "fusion/cache.h"
-#include "fusion/explain.h"
 #include "fusion/fusion.h"
-#include "fusion/planner.h"
-#include "fusion/reshaping.h"
+#include "fusion/masked.h"
+#include "fusion/needs.h"
+#include "fusion/runner.h"
+
+// The use of a storage leaves other work pending, unless that holds so many bytes which would
+// otherwise be free, or has been passed over so often that looking at it costs more than it saves.
+enum { MOST_HELD_BYTES = 256 << 10, MOST_PASSED_OVER = 2048 };
 
 static _Atomic tc_fusion_mode current_mode;
 
@@ -13,38 +18,44 @@ static tc_fusion_mode mode_now(void) {
     return atomic_load_explicit(&current_mode, memory_order_relaxed);
 }
 
-static tc_status run(tc_queue *queue, tc_node_set nodes, tc_ending cause) {
-    return tc_plan_and_run(queue, nodes, cause, mode_now() == TC_FUSION_BLOCKING);
+static tc_status run(tc_queue *queue, tc_need need, tc_ending cause) {
+    if (!queue || queue->count == 0) return TC_OK;
+    int64_t held = 0;
+    int count = tc_choose_nodes(queue->plan, need, &held);
+    if (need.storage && (held > MOST_HELD_BYTES || queue->passed_over > MOST_PASSED_OVER))
+        count = tc_choose_nodes(queue->plan, (tc_need){.head = queue->count}, &held);
+    queue->plan->cause = cause;
+    tc_status status =
+        count ? tc_run_chosen(queue->plan, count, mode_now() == TC_FUSION_BLOCKING) : TC_OK;
+    tc_queue_compact(queue);
+    if (need.storage) queue->passed_over += queue->count;
+    return status;
 }
 
 static tc_status flush_because(tc_device *device, tc_ending cause) {
-    tc_queue *queue = device->queue;
-    if (!queue || !queue->pending) return TC_OK;
-    tc_queue_drop_dead(queue);
-    return run(queue, queue->pending, cause);
+    return run(device->queue, (tc_need){.head = TC_QUEUE_CAPACITY}, cause);
 }
 
 static tc_status flush(tc_device *device) { return flush_because(device, TC_END_FLUSH); }
 
-static tc_status make_room(tc_queue *queue) {
-    tc_queue_drop_dead(queue);
-    tc_queue_compact(queue);
-    // Dropping a few nodes at a time would go through the queue at almost every call.
-    if (tc_set_size(queue->pending) <= TC_QUEUE_CAPACITY / 2) return TC_OK;
-    tc_status status = run(queue, tc_queue_head(queue), TC_END_FULL_QUEUE);
-    tc_queue_compact(queue);
-    return status;
+static tc_status prepare(tc_storage *storage, bool writes) {
+    return run(storage->device->queue, (tc_need){.storage = storage, .writes = writes},
+               TC_END_FLUSH);
 }
 
 static tc_status start_queue(tc_device *device) {
-    tc_queue *queue = calloc(1, sizeof *queue);
-    if (queue) queue->cache = tc_cache_new(device);
-    if (!queue || !queue->cache) {
+    tc_queue *queue = tc_queue_new(device);
+    tc_plan *plan = malloc(sizeof *plan);
+    tc_cache *cache = queue && plan ? tc_cache_new(device) : NULL;
+    if (!cache) {
         free(queue);
+        free(plan);
         return tc_fail(TC_ERROR_MEMORY, "out of host memory");
     }
-    queue->device = device;
-    device->queue = queue;
+    plan->queue = device->queue = queue;
+    plan->compiler = device->backend->compiler;
+    queue->plan = plan;
+    queue->cache = cache;
     return TC_OK;
 }
 
@@ -57,26 +68,35 @@ static bool touches_exposed_memory(const tc_node *node) {
 
 static tc_status record(tc_device *device, const tc_node *node) {
     tc_status status = TC_OK;
-    if (mode_now() == TC_FUSION_OFF || touches_exposed_memory(node)) {
-        TC_TRY(flush_because(device, TC_END_SHARED_MEMORY));
-        tc_explain_node(node, TC_END_SHARED_MEMORY);
+    bool is_too_wide = node->noperands > TC_MAX_QUEUED_OPERANDS;
+    if (mode_now() == TC_FUSION_OFF || is_too_wide || touches_exposed_memory(node)) {
+        TC_TRY(flush_because(device, is_too_wide ? TC_END_NEXT_ALONE : TC_END_SHARED_MEMORY));
+        tc_explain_node(device, node, is_too_wide ? TC_END_ALONE : TC_END_SHARED_MEMORY);
         return tc_node_run(node);
     }
     if (!device->queue) TC_TRY(start_queue(device));
-    if (tc_queue_is_full(device->queue)) TC_TRY(make_room(device->queue));
-    tc_queue_push(device->queue, node);
-    tc_queue_match_shapes(device->queue);
+    tc_queue *queue = device->queue;
+    if (queue->count == TC_QUEUE_CAPACITY)
+        TC_TRY(run(queue, (tc_need){.head = tc_choose_head(queue)}, TC_END_FULL_QUEUE));
+    tc_queue_push(queue, node);
+    if (device->raises_at_once && tc_node_owes_check(node)) TC_TRY(flush(device));
 done:
     return status;
 }
 
 static void discard(tc_device *device) {
-    while (device->queue && device->queue->pending)
-        tc_queue_retire(device->queue, tc_set_first(device->queue->pending));
+    if (!device->queue) return;
+    for (int place = 0; place < device->queue->count; place++)
+        tc_queue_retire(device->queue, place);
+    tc_queue_compact(device->queue);
 }
 
 void tc_fusion_init(void) {
-    static const tc_scheduler scheduler = {.record = record, .flush = flush, .discard = discard};
+    static const tc_scheduler scheduler = {.record = record,
+                                           .flush = flush,
+                                           .prepare = prepare,
+                                           .discard = discard,
+                                           .unmask = tc_unmask};
     tc_active_scheduler = &scheduler;
 }
 

@@ -91,6 +91,7 @@ static tc_status start(int index) {
     TC_TRY(tc_gpu_prepare_sharing(gpu));
     TC_TRY(tc_gpu_prepare_streams(gpu));
     TC_TRY(tc_device_init(&gpu->device, &tc_gpu_backend, index));
+    gpu->device.raises_at_once = tc_gpu_is_debugging();
     started[index] = true;
 done:
     return status;

@@ -30,12 +30,6 @@ typedef struct {
     uint64_t position, stream;
 } tc_counter;
 
-// It lives on the device and advances there, so that a recorded launch draws afresh each time.
-typedef struct {
-    tc_counter counter;
-    uint64_t readers; // between draws, 0
-} tc_random_state;
-
 typedef union {
     uint64_t u64;
     int64_t i64;
@@ -45,7 +39,8 @@ typedef union {
 typedef struct {
     tc_distribution distribution;
     uint64_t key;
-    tc_random_state *state;
+    tc_counter start;
+    const tc_counter *resident; // NULL, or stands in for `start`, so that a graph draws afresh
     struct {
         tc_random_word value;
         const tc_random_word *values; // NULL, or one for each result
@@ -54,6 +49,10 @@ typedef struct {
     int64_t nbytes;
     int64_t positions; // that the draw uses up
 } tc_draw;
+
+TC_FN tc_counter tc_draw_start(const tc_draw *draw) {
+    return draw->resident ? *draw->resident : draw->start;
+}
 
 TC_FN tc_random_word tc_random_parameter(const tc_draw *draw, int which, int64_t element) {
     const tc_random_word *values = draw->parameters[which].values;
@@ -119,11 +118,10 @@ TC_FN uint64_t tc_bounded(uint64_t key, tc_counter at, int lane, uint64_t bits, 
     return (uint64_t)(((unsigned __int128)bits * span) >> 64);
 }
 
-// Block `index` of a draw that starts at `start`.
-TC_FN tc_random_block tc_random_values(tc_distribution distribution, const tc_draw *draw,
-                                       tc_counter start, int64_t index) {
-    tc_counter at = {start.position + index, start.stream};
-    tc_random_block bits = tc_philox(draw->key, at.stream, at.position), out;
+// The block at one position. `limits` are those of its two integers.
+TC_FN tc_random_block tc_random_values(tc_distribution distribution, uint64_t key, tc_counter at,
+                                       const uint64_t *limits) {
+    tc_random_block bits = tc_philox(key, at.stream, at.position), out;
     switch (distribution) {
     case TC_UNIFORM_F32:
         for (int i = 0; i < 4; i++)
@@ -157,21 +155,22 @@ TC_FN tc_random_block tc_random_values(tc_distribution distribution, const tc_dr
             out.f64[i] = tc_decay_f64(bits.u64[i]);
         break;
     default:
-        for (int i = 0; i < 2; i++) {
-            int64_t element = (2 * index + i) * 8 < draw->nbytes ? 2 * index + i : 0;
-            uint64_t limit = tc_random_parameter(draw, 0, element).u64;
-            out.u64[i] = tc_bounded(draw->key, at, i, bits.u64[i], limit);
-        }
+        for (int i = 0; i < 2; i++)
+            out.u64[i] = tc_bounded(key, at, i, bits.u64[i], limits[i]);
     }
     return out;
 }
 
-// Computes and stores that block. The last one may be cut short.
+// Computes and stores block `index` of a draw. The last one may be cut short.
 TC_FN void tc_random_fill(tc_distribution distribution, const tc_draw *draw, tc_counter start,
                           int64_t index) {
-    tc_random_block block = tc_random_values(distribution, draw, start, index);
-    tc_random_block *target = (tc_random_block *)draw->results + index;
     int64_t left = draw->nbytes - 16 * index;
+    uint64_t limits[2] = {0, 0};
+    for (int i = 0; i < 2 && distribution == TC_INTEGERS; i++)
+        limits[i] = tc_random_parameter(draw, 0, 8 * i < left ? 2 * index + i : 0).u64;
+    tc_counter at = {start.position + index, start.stream};
+    tc_random_block block = tc_random_values(distribution, draw->key, at, limits);
+    tc_random_block *target = (tc_random_block *)draw->results + index;
     if (left >= 16) {
         *target = block;
         return;

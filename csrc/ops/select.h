@@ -35,6 +35,7 @@
 #define TC_BY_RULE_QUOTIENT(same, magnitude, truth) same
 #define TC_BY_RULE_SELECT(same, magnitude, truth) same
 #define TC_BY_RULE_SPECIAL(same, magnitude, truth) same
+#define TC_BY_RULE_PRIVATE(same, magnitude, truth) same
 #define TC_BY_RULE_MAGNITUDE(same, magnitude, truth) magnitude
 #define TC_BY_RULE_PREDICATE(same, magnitude, truth) truth
 #define TC_BY_RULE_COMPARE(same, magnitude, truth) truth

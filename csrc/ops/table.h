@@ -37,6 +37,7 @@ typedef enum {
     TC_RULE_LOGICAL,   // bool, from the operands' truth values
     TC_RULE_SELECT,    // T; the first operand is a bool and takes no part in promotion
     TC_RULE_SPECIAL,   // T; integers give at least float32, as in SciPy. For tinycuda.special
+    TC_RULE_PRIVATE,   // T; for the core's own use. These rows come last
 } tc_rule;
 
 typedef enum {

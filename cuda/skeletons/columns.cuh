@@ -12,7 +12,7 @@ template <class R, bool Whole, class Space, class Body>
 TC_DEVICE void reduce_columns(const tc_reduce_plan &plan, const Space &space, const Body &body) {
     using Index = typename Space::Index;
     using State = typename R::State;
-    using Place = ReducePlace<Space, Whole>;
+    using Place = ReducePlace<Space, Whole, true>;
     constexpr int lanes = TC_REDUCE_LANES, batch = TC_REDUCE_BATCH;
 
     int height = 1 << plan.shift, width = TC_BLOCK >> plan.shift;
@@ -23,7 +23,7 @@ TC_DEVICE void reduce_columns(const tc_reduce_plan &plan, const Space &space, co
     Index left = (Index)plan.kept_count - column;
     int count = left <= 0 ? 0 : left < lanes ? left : lanes;
     int length = count == 0 ? 0 : rest < (Index)plan.chunk ? rest : plan.chunk;
-    const Place top = Place::at(space, space.reduced_ndim(), space.ndim(), {}, column, count);
+    const Place top = Place::at(space, {}, column, count);
 
     State states[lanes];
     TC_UNROLL for (State &state : states) state = R::identity();

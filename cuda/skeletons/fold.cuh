@@ -8,33 +8,40 @@
 
 namespace tc {
 
-// Four flat indices, `step` apart, of the dimensions [begin, end). Unless `Whole` promises that the
-// first of those is a multiple of four long, a pack may be short, or run on into the next line.
-template <class Space, bool Whole>
+// Four flat indices, `step` apart, of the reduced dimensions or, with `Columns`, the kept ones.
+// Unless `Whole` promises that the first of those is a multiple of four long, a pack may be short,
+// or run on into the next line.
+template <class Space, bool Whole, bool Columns = false>
 struct ReducePlace {
     using Index = typename Space::Index;
     using Position = typename Space::Position;
     static constexpr bool whole = Whole, fixed = Space::fixed;
 
     const Space *space;
-    int begin, end;
     Position base, first;
     Index index;
     int count, step; // `count` indices are left
 
-    TC_DEVICE static ReducePlace at(const Space &space, int begin, int end, Position base,
-                                    Index index, int count, int step = 1) {
-        return {&space, begin, end, base, space.locate(base, begin, end, index),
+    // No members, or the compiler would learn their values only after it had unrolled for any.
+    TC_DEVICE static int begin(const Space &space) { return Columns ? space.reduced_ndim() : 0; }
+    TC_DEVICE static int end(const Space &space) {
+        return Columns ? space.ndim() : space.reduced_ndim();
+    }
+
+    TC_DEVICE static ReducePlace at(const Space &space, Position base, Index index, int count,
+                                    int step = 1) {
+        return {&space, base,  space.locate(base, begin(space), end(space), index),
                 index,  count, step};
     }
 
     TC_DEVICE bool has(int lane) const { return (Whole ? 0 : lane * step) < count; }
     TC_DEVICE bool is_full() const { return has(TC_REDUCE_LANES - 1); }
     TC_DEVICE Index offset(int c, int lane) const {
-        if (Whole || lane == 0 || end - begin == 1)
-            return first.of[c] + lane * step * space->dim[begin].stride[c];
+        if (Whole || lane == 0 || end(*space) - begin(*space) == 1)
+            return first.of[c] + lane * step * space->dim[begin(*space)].stride[c];
         // Apart from the base, so that a loop over rows computes it once.
-        return base.of[c] + space->locate({}, begin, end, index + lane * step).of[c];
+        return base.of[c] +
+               space->locate({}, begin(*space), end(*space), index + lane * step).of[c];
     }
 };
 

@@ -6,7 +6,8 @@
 #include "ops/prelude.h"
 
 enum {
-    TC_BLOCK = 256, // threads, unless a row needs more
+    TC_BLOCK_SHIFT = 8,
+    TC_BLOCK = 1 << TC_BLOCK_SHIFT, // threads, unless a row needs more
     TC_MAX_ROW_BLOCK = 512,
     TC_MAX_FINISH_BLOCK = 1024,
     TC_REDUCE_LANES = 4, // elements in a reduction's pack, whatever the dtype or alignment
@@ -23,6 +24,7 @@ typedef enum {
     TC_MODE_VECTOR,  // side by side and aligned, for one access
     TC_MODE_REPEAT,  // all at one address
     TC_MODE_STRIDED, // anyhow
+    TC_MODE_ACROSS,  // transposed, in a kernel that has tiles for that
 } tc_mode;
 
 typedef struct {
@@ -40,6 +42,12 @@ typedef struct {
     int64_t packs, length, pack_step, lane_step;
     int64_t line_packs; // the extent of dimension 0 in the Space
 } tc_map_plan;
+
+// A block takes a square tile of dimension 0 and another, which have these extents. The Space
+// counts tiles along both.
+typedef struct {
+    int64_t columns, rows;
+} tc_tile_plan;
 
 // 1 << shift threads share each result. A long reduction is cut into `splits` chunks, whose
 // partial results go to partials[split][result] for a second kernel to finish.

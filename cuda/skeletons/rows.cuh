@@ -49,8 +49,8 @@ struct Row {
     }
     TC_DEVICE bool has(int p) const { return position(p) < length; }
     TC_DEVICE Place place(int p) const {
-        return Place::at(space, 0, space.reduced_ndim(), base, start + position(p),
-                         length - position(p), interleaves ? 1 << shift : 1);
+        return Place::at(space, base, start + position(p), length - position(p),
+                         interleaves ? 1 << shift : 1);
     }
 
     // The state of the elements of pack p.

@@ -51,7 +51,7 @@ def wait() -> None:
 def explain(fn: _Callable[..., object], /, *args: object, **kwargs: object) -> str:
     """Call `fn`, and describe its groups of operators: why each ended, and its CUDA source.
 
-    Tensors on the CPU are grouped as those on a GPU are, so this needs none.
+    It needs no GPU: the CPU groups small tensors alike, and stores more of large temporaries.
     """
     with mode("auto"):
         return _core._explain(lambda: fn(*args, **kwargs)) or "No operator ran.\n"

@@ -33,7 +33,7 @@ def test_assignment_by_one_range(device, dtype):
 
 
 def test_assignment_by_several_ranges(device):
-    places = 2**22 + 5
+    places = 2**23 + 5
     index = np.random.default_rng(0).integers(0, places, places // 7)
     index[:4] = 0, places // 2, places // 2 + 1, places - 1
     check_assignment(device, places, index, np.int8)

@@ -104,7 +104,7 @@ def test_a_result_that_broadcasts_along_the_other_axis_is_not_per_row(device):
 
 def test_smaller_producers_run_first_and_fuse_among_themselves(device):
     x, row = floats(device, (30, 40), 40)
-    check_fused(lambda x, row: (x * 2 + 1) * tc.exp(row * 3 - 1) + 4, x, row, launches=2)
+    check_fused(lambda x, row: (x * 2 + 1) * tc.exp(tc.sin(row * 3 - 1)) + 4, x, row, launches=2)
 
 
 def test_interleaved_chains_are_sorted_out(device):
@@ -152,13 +152,13 @@ def test_more_operands_than_a_kernel_takes(device):
     def program(*xs):
         return [x * (i + 0.5) for i, x in enumerate(xs)]
 
-    assert 2 <= check_fused(program, *floats(device, *[33] * 30))["launches"] <= 4
+    assert 2 <= check_fused(program, *floats(device, *[33] * 130))["launches"] <= 4
 
 
-def test_a_large_transposing_copy_keeps_its_tiles(device):
-    check_fused(
-        lambda x: tc.ascontiguousarray(x.T) * 2 + 1, *floats(device, (300, 300)), launches=2
-    )
+def test_a_large_transposing_copy_joins_only_a_kernel_that_has_tiles(device):
+    (x,) = floats(device, (300, 300))
+    check_fused(lambda x: tc.ascontiguousarray(x.T) * 2 + 1, x, launches=1)
+    check_fused(lambda x: softmax(tc.ascontiguousarray(x.T)), x, launches=2)
 
 
 def test_past_32_bit_indices(device):
@@ -184,10 +184,10 @@ def test_past_32_bit_indices(device):
         (lambda x: (x[1:] * 2 + x[:-1]).reshape(-1, 20).max(1), 1),
         (lambda x: ((x[:0:-2] + 1).reshape(3, 20) * 2).reshape(5, 3, 4) - x[:4], 1),
         (lambda x: (x[1:].reshape(6, 20) + x[:20]).reshape(4, 30) * 2, 2),
-        (lambda x: (x[1:] + 1).reshape(6, 20).T * 2, 2),
-        (lambda x: (x[1:] + 1)[::-1].reshape(6, 20) * 2, 2),
+        (lambda x: (x[1:] + 1).reshape(6, 20).T * 2, 1),
+        (lambda x: (x[1:] + 1)[::-1].reshape(6, 20) * 2, 1),
     ],
 )
-def test_a_group_reaches_across_a_reshape_that_keeps_the_order(device, program, launches):
+def test_a_group_reaches_across_a_reshape_unless_it_merges_axes(device, program, launches):
     x = tc.arange(121, dtype=tc.float32, device=device)
     check_fused(program, x, launches=launches)

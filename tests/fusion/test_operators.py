@@ -38,7 +38,7 @@ def everything(x, y):
 @for_dtypes()
 def test_every_operator_and_cast(device, dtype):
     growth = check_fused(everything, *operands(dtype, device, 1000))
-    assert growth["fused_launches"] >= 2
+    assert growth["fused_launches"] >= 1
 
 
 def test_the_least_int16_wraps_however_it_is_negated(device):

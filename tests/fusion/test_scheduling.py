@@ -98,7 +98,7 @@ def test_a_long_loop_with_changing_scalars(device):
             figures.append((_core._memory_stats(device)["peak_bytes"], tc.stats()["live_storages"]))
     check(state[0], expected[0])
     assert growth["compiles"] <= 8
-    assert growth["fused_launches"] > 5000
+    assert growth["fused_launches"] > 1000
     assert figures[1][0] <= figures[0][0] + 2048 and figures[1][1] == figures[0][1]
 
 
@@ -180,7 +180,7 @@ def test_explain_tells_the_groups_and_why_they_end(device):
     def program(x, *, weights):
         y = tc.relu(x * 2) @ weights
         y[1:] += 1
-        return y - tc.sum(y * y, axis=0)
+        return y, tc.sum(y * y)
 
     x = tc.ones((4, 4), device=device)
     with tc.fusion.mode("off"):
@@ -190,11 +190,9 @@ def test_explain_tells_the_groups_and_why_they_end(device):
         f"Group 1: 2 operators over (4, 4) on {x.device}, one fused kernel",
         "ends because its results were needed, or an operator that does not fuse came next",
         f"Group 2: 1 operator over (3, 4) on {x.device}, a prebuilt kernel",
-        "ends because the next operator has another shape",
+        "ends because the next operator uses another view of the memory that is used here",
         f"Group 3: 2 operators over (4, 4) on {x.device}, one fused kernel",
         "ends because its reduction is not along rows that fit one block",
-        f"Group 4: 1 operator over (4, 4) on {x.device}, a prebuilt kernel",
-        "ends because its results were needed, or an operator that does not fuse came next",
     ]
     assert "multiply, relu\n" in text
 
@@ -220,3 +218,15 @@ def test_a_forked_child_finishes_pending_work_on_the_cpu():
         assert (pending * 2).tolist() == [6] * 5
         sys.exit(os.waitpid(child, 0)[1] != 0 if child else 0)
     """)
+
+
+def test_without_a_kernel_a_result_takes_the_place_of_a_spent_temporary(device):
+    x = tc.ones(4 * MIB, tc.float32, device=device)
+    x.numpy()
+    _core._scramble(True)  # so the CPU too lacks the kernel at times
+    try:
+        with tc.fusion.mode("auto"):
+            peaks = [peak_of(lambda: tc.cbrt(tc.sinh(x * 3) - 7), device) for _ in range(3)]
+    finally:
+        _core._scramble(False)
+    assert peaks == [16 * MIB] * 3

@@ -55,7 +55,7 @@ def test_the_backward_pass_frees_as_it_goes():
 def test_a_chain_and_its_gradient_are_one_kernel():
     x = tc.ones((8, 8))
     fn = tc.grad(lambda x: tc.sigmoid(tc.relu(x * 0.5 + 1) * x).sum())
-    assert count("launches", lambda: fn(x)) == 2  # and one for the seed
+    assert count("launches", lambda: fn(x)) == 1
 
 
 def test_a_split_fills_one_buffer_once():

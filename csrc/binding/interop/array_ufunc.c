@@ -20,7 +20,7 @@ bool tcpy_pair_ufuncs(PyObject *module) {
     if (!numpy) return false;
     bool ok = pair(PyModule_GetDict(numpy), "matmul", module);
     // The special rows are not in the module. Python pairs them with SciPy's ufuncs.
-    for (tc_op op = 0; ok && op < TC_OP_COUNT; op++)
+    for (tc_op op = 0; ok && tc_ops[op].rule != TC_RULE_PRIVATE; op++)
         if (tc_ops[op].rule != TC_RULE_SPECIAL)
             ok = pair(PyModule_GetDict(numpy), tc_ops[op].name, module);
     Py_DECREF(numpy);

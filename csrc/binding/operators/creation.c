@@ -8,7 +8,7 @@
 #include "core/indexing/assemble.h"
 #include "core/operators/assign.h"
 
-typedef enum { EMPTY, ZEROS, ONES, FULL } filling;
+typedef enum { EMPTY, DEFERRED, ZEROS, ONES, FULL } filling;
 
 // A new tensor has the memory order of `model`, which has as many axes, or else order C or F.
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
 
 static bool fill(const char *name, const tc_tensor *x, filling kind, PyObject *value) {
     if (kind == FULL) return tcpy_assign(name, x, value);
+    if (kind == DEFERRED) return true;
     char *data;
     // Whoever asks for bare memory wants to hear at once if there is none.
     if (kind == EMPTY) return tcpy_ok(tc_tensor_access(x, TC_ACCESS_WRITE, &data));
@@ -119,16 +120,17 @@ static PyObject *create(const char *name, filling kind, TCPY_PARAMETERS) {
     return make(name, &l, kind, values[1]);
 }
 
-#define CREATION(name, kind)                                                                       \
-    static PyObject *name(TCPY_PARAMETERS) { return create(#name, kind, TCPY_ARGUMENTS); }         \
+#define CREATION(name, title, kind)                                                                \
+    static PyObject *name(TCPY_PARAMETERS) { return create(title, kind, TCPY_ARGUMENTS); }         \
     static PyObject *name##_like(TCPY_PARAMETERS) {                                                \
-        return create_like(#name "_like", kind, TCPY_ARGUMENTS);                                   \
+        return create_like(title "_like", kind, TCPY_ARGUMENTS);                                   \
     }
 
-CREATION(empty, EMPTY)
-CREATION(zeros, ZEROS)
-CREATION(ones, ONES)
-CREATION(full, FULL)
+CREATION(empty, "empty", EMPTY)
+CREATION(deferred, "empty", DEFERRED)
+CREATION(zeros, "zeros", ZEROS)
+CREATION(ones, "ones", ONES)
+CREATION(full, "full", FULL)
 
 static PyObject *fill_method(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {"fill", 2, 1, 2, {"self", "value"}};
@@ -176,6 +178,10 @@ tcpy_callable tcpy_creation_callables[] = {
     TCPY_FUNCTION("ones_like", ones_like, "/, a, " LIKE_OPTIONS, "Ones" LIKE),
     TCPY_FUNCTION("full_like", full_like, "/, a, fill_value, " LIKE_OPTIONS, "One value" LIKE),
     TCPY_METHOD("fill", fill_method, "/, value", "Set every element to `value`."),
+    TCPY_FUNCTION("_deferred", deferred, "/, shape, " OPTIONS,
+                  "As empty, but it takes no memory if its writers are fused away."),
+    TCPY_FUNCTION("_deferred_like", deferred_like, "/, a, " LIKE_OPTIONS,
+                  "The same for empty_like."),
     TCPY_FUNCTION("_iota", iota, "count, device, /", "0, 1, ..., count - 1 as int64."),
     {{0}, false},
 };

@@ -75,15 +75,16 @@ static bool add_steal(PyObject *names, const char *name, PyObject *function) {
 
 // The package exports the module's public names, so tinycuda.special's wait in a dict, `_special`.
 bool tcpy_add_operators(PyObject *module) {
-    PyObject *names = PyModule_GetDict(module), *table = PyTuple_New(TC_OP_COUNT);
+    PyObject *names = PyModule_GetDict(module), *table = PyList_New(0);
     PyObject *special = table ? PyDict_New() : NULL;
     bool ok =
         special && tcpy_add_ufunc_type(module) &&
         add_steal(names, "matmul", tcpy_ufunc_of_function(PyDict_GetItemString(names, "matmul")));
-    for (tc_op op = 0; ok && op < TC_OP_COUNT; op++) {
+    for (tc_op op = 0; ok && tc_ops[op].rule != TC_RULE_PRIVATE; op++) {
         const char *name = tc_ops[op].name;
         PyObject *entry = Py_BuildValue("si", name, tc_ops[op].arity);
-        ok = entry && PyTuple_SetItem(table, op, entry) == 0;
+        ok = entry && PyList_Append(table, entry) == 0;
+        Py_XDECREF(entry);
         if (ok && tc_ops[op].rule == TC_RULE_SPECIAL)
             ok = add_steal(special, name, tcpy_ufunc_of_row(op, "tinycuda.special"));
         else if (ok && !PyDict_GetItemString(names, name))

@@ -193,6 +193,17 @@ static PyObject *concat_list(PyObject *list, int64_t axis) {
     return object;
 }
 
+static PyObject *roll(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object, *along;
+    long long shift = 0;
+    int axis = 0;
+    if (!PyArg_ParseTuple(args, "O!LO", tcpy_tensor_type, &object, &shift, &along)) return NULL;
+    const tc_tensor *x = tcpy_tensor_get(object);
+    if (!tcpy_read_axis("roll", along, x->ndim, &axis)) return NULL;
+    tc_tensor result;
+    return tcpy_wrap_steal(tc_roll(x, axis, shift, &result), &result);
+}
+
 static PyObject *concat(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {
         "concat", 1, 1, 3, {"arrays", "axis", "out", "dtype", "casting"}};
@@ -237,6 +248,7 @@ tcpy_callable tcpy_reshape_callables[] = {
     TCPY_METHOD("copy", copy, "/, order='C'", "A copy on the same device."),
     TCPY_FUNCTION("ascontiguousarray", ascontiguousarray, "/, a, dtype=None, *, like=None",
                   "a in C order and with at least one axis, copied only if need be."),
+    TCPY_PRIVATE("_roll", roll, "A tensor, shifted round along one axis."),
     TCPY_FUNCTION("concat", concat,
                   "arrays, /, axis=0, out=None, *, dtype=None, casting='same_kind'",
                   "Join tensors along an existing axis; with axis=None, flatten them first.\n\n"

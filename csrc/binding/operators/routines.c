@@ -143,9 +143,15 @@ static bool read_word(PyObject *object, tc_random_word *out) {
     return !PyErr_Occurred();
 }
 
+static bool read_draw_argument(PyObject *object, tc_draw_argument *out) {
+    if (!tcpy_is_tensor(object)) return read_word(object, &out->value);
+    out->tensor = tcpy_tensor_get(object);
+    return true;
+}
+
 static PyObject *draw_random(TCPY_PARAMETERS) {
     static const tcpy_signature signature = {
-        "_draw", 4, 7, 7, {"family", "key", "state", "out", "a", "b", "c"}};
+        "_draw", 5, 8, 8, {"family", "key", "stream", "position", "out", "a", "b", "c"}};
     static const char *const families[TC_DISTRIBUTION_COUNT] = {
         [TC_UNIFORM_F32] = "uniform",
         [TC_UNIFORM_F64] = "uniform64",
@@ -161,22 +167,21 @@ static PyObject *draw_random(TCPY_PARAMETERS) {
         [TC_BINOMIAL] = "binomial",
         [TC_HYPERGEOMETRIC] = "hypergeometric",
         [TC_ZIPF] = "zipf"};
-    PyObject *values[4 + TC_RANDOM_PARAMETERS] = {0};
-    const tc_tensor *tensors[2], *arrays[TC_RANDOM_PARAMETERS] = {0};
-    tc_random_word key = {0};
+    PyObject *values[5 + TC_RANDOM_PARAMETERS] = {0};
+    const tc_tensor *result = NULL;
+    tc_random_word key = {0}, stream = {0};
     int family = 0;
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
         !read_choice(signature.name, values[0], families, TC_DISTRIBUTION_COUNT, &family) ||
-        !read_word(values[1], &key) || !read_tensors(signature.name, values + 2, 2, 2, tensors))
+        !read_word(values[1], &key) || !read_word(values[2], &stream) ||
+        !read_tensors(signature.name, values + 4, 1, 1, &result))
         return NULL;
-    tc_draw draw = {.distribution = family, .key = key.u64};
-    for (int i = 0; i < TC_RANDOM_PARAMETERS && values[4 + i]; i++) {
-        if (tcpy_is_tensor(values[4 + i]))
-            arrays[i] = tcpy_tensor_get(values[4 + i]);
-        else if (!read_word(values[4 + i], &draw.parameters[i].value))
-            return NULL;
-    }
-    return finish(tc_draw_random(draw, tensors[0], arrays, tensors[1]));
+    tc_draw_request request = {.distribution = family, .key = key.u64, .stream = stream.u64};
+    if (!read_draw_argument(values[3], &request.position)) return NULL;
+    for (int i = 0; i < TC_RANDOM_PARAMETERS && values[5 + i]; i++)
+        if (!read_draw_argument(values[5 + i], &request.parameters[i])) return NULL;
+    int64_t used = 0;
+    return tcpy_ok(tc_draw_random(&request, result, &used)) ? PyLong_FromLongLong(used) : NULL;
 }
 
 static PyObject *open_library(TCPY_PARAMETERS) {
@@ -202,8 +207,8 @@ tcpy_callable tcpy_routine_callables[] = {
                   "Run a convolution or attention, or else say why there is no kernel for it."),
     TCPY_FUNCTION("_multiply_scaled", multiply_scaled, "a, b, out, scale_a=None, scale_b=None, /",
                   "a @ b.T for 8-bit dtypes, on tensor cores."),
-    TCPY_FUNCTION("_draw", draw_random, "family, key, state, out, a=0, b=0, c=0, /",
-                  "Fill out with random numbers, and advance the state."),
+    TCPY_FUNCTION("_draw", draw_random, "family, key, stream, position, out, a=0, b=0, c=0, /",
+                  "Fill out with random numbers. Returns how many positions that takes."),
     TCPY_FUNCTION("_open_library", open_library, "name, /",
                   "Look up every function that is used of one of NVIDIA's libraries."),
     {{0}, false},

@@ -115,6 +115,6 @@ tcpy_callable tcpy_fusion_callables[] = {
                   "Compile generated source as the worker does, through the disk cache."),
     TCPY_FUNCTION("_failed_compiles", failed_compiles, "/", "How many compiles have failed."),
     TCPY_FUNCTION("_scramble", scramble, "enabled, /",
-                  "Make the CPU run maps in tiny shuffled tiles, which exposes races."),
+                  "Make the CPU shuffle the tiles of maps and be late with kernels, as a GPU is."),
     {{0}, false},
 };

@@ -42,7 +42,7 @@ static tc_status trace_node(const tc_node *node) {
         if (!operand || PyTuple_SetItem(operands, i, operand) < 0) Py_CLEAR(operands);
     }
     if (!operands) return TC_ERROR_HOST;
-    const char *kind = node->is_reduction ? "reduction" : "elementwise";
+    const char *kind = node->kind == TC_NODE_REDUCE ? "reduction" : "elementwise";
     return status_of_steal(
         PyObject_CallMethod(tcpy_hook, kind, "sN", tc_node_name(node), operands));
 }

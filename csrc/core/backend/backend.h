@@ -117,17 +117,19 @@ typedef struct tc_backend {
     // For groups of fused operators.
     const struct tc_compiler *compiler;
 
-    // Optional. Operands as for `reduce`, of one float dtype, in a loop as TC_PROGRAM_ROWS has it.
+    // Optional. Operands as for `reduce`, of one float dtype, in a loop with one reduced dimension.
     tc_status (*softmax)(tc_device *device, tc_softmax_kind kind, const tc_loop *loop);
     // After TC_ERROR_NO_KERNEL the core tries smaller, dense products of wider floats, without
     // bias.
     tc_status (*matmul)(tc_device *device, const tc_gemm *gemm);
     // Optional.
     tc_status (*scaled_matmul)(tc_device *device, const tc_scaled_gemm *work);
+    // Locked.
     tc_status (*gather)(tc_device *device, const tc_indexing *indexing, const tc_loop *loop);
     // `op` is TC_OP_CAST to assign; or add, or maximum or minimum of a real dtype, to accumulate.
     tc_status (*scatter)(tc_device *device, tc_op op, const tc_indexing *indexing,
                          const tc_loop *loop);
+    // Locked.
     tc_status (*scan)(tc_device *device, const tc_scan *scan);
     tc_status (*reduce_segments)(tc_device *device, const tc_segments *segments);
     // Writes either the sorted values or, if that is NULL, their positions.
@@ -137,11 +139,12 @@ typedef struct tc_backend {
     // How many elements of one ascending row come before each query or, with `right`, not after it.
     tc_status (*search)(tc_device *device, const tc_rows *row, const char *queries, int64_t count,
                         bool right, int64_t *positions);
-    // The positions of the first `count` true elements.
+    // Locked. The positions of the first `count` true elements.
     tc_status (*nonzero)(tc_device *device, const tc_b8 *mask, int64_t length, int64_t count,
                          int64_t *positions);
-    // Writes 0, 1, ..., count - 1.
+    // Locked. Writes 0, 1, ..., count - 1.
     tc_status (*iota)(tc_device *device, int64_t *data, int64_t count);
+    // Locked.
     tc_status (*random)(tc_device *device, const tc_draw *draw);
     // Raises `fault` if the element is true: at once, or at the next wait.
     tc_status (*fault_if)(tc_device *device, const tc_b8 *condition, tc_fault fault);

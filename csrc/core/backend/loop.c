@@ -13,6 +13,25 @@ int tc_fastest_axis(int ndim, const int64_t *strides) {
     return fastest;
 }
 
+int tc_row_axis(int ndim, const int64_t *shape, const int64_t *strides, uint32_t axes) {
+    int row = -1, faster = -1, others = 0;
+    for (int axis = 0; axis < ndim; axis++) {
+        if (shape[axis] == 1 || !(axes >> axis & 1)) continue;
+        if (row >= 0 || shape[axis] > TC_MAX_ROW_LENGTH) return -1;
+        row = axis;
+    }
+    for (int axis = 0; axis < ndim && row >= 0; axis++) {
+        if (shape[axis] == 1 || axis == row) continue;
+        if (speed_rank(strides[axis]) >= speed_rank(strides[row])) {
+            others++;
+            continue;
+        }
+        if (faster >= 0 || shape[axis] > TC_FEW || shape[row] <= TC_SHORT_REDUCTION) return -1;
+        faster = axis;
+    }
+    return faster < 0 || others > 0 ? row : -1;
+}
+
 // Lists the axes of `mask` that have more than one element, fastest first: by `leader` or, where
 // that is NULL or ties, in C order.
 static int sorted_axes(const tc_loop *loop, const int64_t *leader, uint32_t mask, int *axes) {
@@ -64,7 +83,7 @@ static int64_t append_merged(arrangement *plan, const tc_loop *loop, int count, 
 
 static void rearrange(tc_loop *loop, const arrangement *plan) {
     for (int i = 0; i < loop->noperands; i++) {
-        int64_t *stride = loop->operands[i].stride, before[TC_MAX_DIMS];
+        int64_t *stride = loop->operands[i].stride, before[TC_MAX_LOOP_DIMS];
         tc_dims_copy(before, stride, loop->ndim);
         for (int dim = 0; dim < plan->ndim; dim++)
             stride[dim] = plan->axis[dim] < 0 ? 0 : before[plan->axis[dim]];
@@ -90,8 +109,9 @@ void tc_loop_arrange_reduction(tc_loop *loop, const int64_t *leader, uint32_t ax
     int reduced[TC_MAX_DIMS], kept[TC_MAX_DIMS];
     int nreduced = sorted_axes(loop, leader, axes, reduced);
     int nkept = sorted_axes(loop, leader, ~axes, kept);
-    loop->columns =
-        nkept > 0 && nreduced > 0 && speed_rank(leader[kept[0]]) < speed_rank(leader[reduced[0]]);
+    loop->columns = nkept > 0 && nreduced > 0 &&
+                    speed_rank(leader[kept[0]]) < speed_rank(leader[reduced[0]]) &&
+                    tc_row_axis(loop->ndim, loop->extent, leader, axes) < 0;
     if (positional) sorted_axes(loop, NULL, axes, reduced);
 
     arrangement plan;
@@ -105,7 +125,7 @@ void tc_loop_arrange_reduction(tc_loop *loop, const int64_t *leader, uint32_t ax
 int64_t tc_loop_bytes(const tc_loop *loop) {
     int64_t total = 0;
     for (const tc_operand *x = loop->operands; x < loop->operands + loop->noperands; x++) {
-        int64_t nbytes = x->is_scalar ? 0 : tc_itemsize(x->dtype);
+        int64_t nbytes = x->is_scalar || x->is_index ? 0 : tc_itemsize(x->dtype);
         for (int dim = 0; dim < loop->ndim; dim++)
             if (x->stride[dim]) nbytes *= loop->extent[dim];
         total += nbytes;

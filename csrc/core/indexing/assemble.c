@@ -2,21 +2,54 @@
 
 #include <inttypes.h>
 
-#include "core/basics/stats.h"
 #include "core/operators/assign.h"
 #include "core/operators/chain.h"
-#include "core/runtime/profile.h"
+#include "core/tensor/node.h"
 
 tc_status tc_iota(tc_device *device, int64_t count, tc_tensor *out) {
     tc_tensor result = {0};
-    char *data = NULL;
+    tc_node node;
     tc_status status = TC_OK;
     TC_TRY(tc_tensor_new(device, TC_I64, 1, &count, &result));
     if (count == 0) goto done;
-    TC_TRY(tc_tensor_access(&result, TC_ACCESS_WRITE, &data));
-    tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(TC_TIMED(device, "arange", tc_tensor_nbytes(&result),
-                    device->backend->iota(device, (int64_t *)data, count)));
+    tc_node_init(&node, 0, 1, &count);
+    node.kind = TC_NODE_RANGE;
+    tc_node_add_tensor(&node, &result);
+    TC_TRY(tc_submit(&node));
+done:
+    return tc_chain_end(status, &result, out);
+}
+
+// Copies `count` places along the axis. A piece of one place keeps its strides there, so that it
+// fuses into the same kernel as a wider one.
+static tc_status copy_piece(const tc_tensor *target, int64_t to, const tc_tensor *x, int64_t from,
+                            int axis, int64_t count) {
+    const tc_tensor *sides[] = {target, x};
+    const int64_t starts[] = {to, from};
+    tc_node node;
+    tc_node_init(&node, TC_OP_CAST, x->ndim, x->shape);
+    node.shape[axis] = count;
+    for (int i = 0; i < 2; i++) {
+        tc_node_add_tensor(&node, sides[i]);
+        node.operands[i].offset += starts[i] * sides[i]->strides[axis] * tc_itemsize(x->dtype);
+    }
+    return tc_submit(&node);
+}
+
+tc_status tc_roll(const tc_tensor *x, int axis, int64_t shift, tc_tensor *out) {
+    tc_tensor result = {0};
+    int64_t length = x->shape[axis];
+    tc_status status = TC_OK;
+    TC_TRY(tc_tensor_new_like(x, tc_tensor_device(x), x->dtype, &result));
+    if (tc_tensor_numel(x) == 0) goto done;
+    shift = (shift % length + length) % length;
+    // The smaller piece goes last, so that the same side of its guard is always the usual one.
+    for (int piece = 0; piece < 2; piece++) {
+        if (piece == (2 * shift > length))
+            TC_TRY(copy_piece(&result, shift, x, 0, axis, length - shift));
+        else if (shift)
+            TC_TRY(copy_piece(&result, 0, x, length - shift, axis, shift));
+    }
 done:
     return tc_chain_end(status, &result, out);
 }

@@ -4,6 +4,7 @@
 #include "core/operators/chain.h"
 #include "core/runtime/profile.h"
 #include "core/tensor/node.h"
+#include "core/tensor/trace.h"
 
 static bool have_equal_strides(const tc_selection *selection) {
     int ndim = selection->base.ndim;
@@ -38,7 +39,7 @@ done:
     return status;
 }
 
-static tc_status describe(const tc_selection *selection, const tc_tensor *dense, bool gathers,
+static tc_status describe(const tc_selection *selection, const tc_tensor *dense,
                           tc_indexing *indexing, tc_loop *loop) {
     const tc_tensor *base = &selection->base;
     char *data = NULL;
@@ -50,8 +51,8 @@ static tc_status describe(const tc_selection *selection, const tc_tensor *dense,
         indexing->arrays[i].extent = selection->indices[i].extent;
         indexing->arrays[i].stride = selection->indices[i].stride;
     }
-    TC_TRY(tc_tensor_access(base, gathers ? TC_ACCESS_READ : TC_ACCESS_WRITE, &data));
-    TC_TRY(tc_tensor_access(dense, gathers ? TC_ACCESS_WRITE : TC_ACCESS_READ, &data));
+    TC_TRY(tc_tensor_access(base, TC_ACCESS_WRITE, &data));
+    TC_TRY(tc_tensor_access(dense, TC_ACCESS_READ, &data));
 
     tc_node node;
     tc_node_init(&node, TC_OP_CAST, base->ndim, base->shape);
@@ -72,15 +73,21 @@ tc_status tc_gather(tc_selection *selection, tc_tensor *out) {
     const tc_tensor *base = &selection->base;
     tc_device *device = tc_tensor_device(base);
     tc_tensor result = {0};
-    tc_indexing indexing = {0};
-    tc_loop loop;
+    tc_node node;
     tc_status status = TC_OK;
     TC_TRY(tc_tensor_new(device, base->dtype, base->ndim, base->shape, &result));
     if (tc_tensor_numel(&result) == 0) goto done;
     if (!have_equal_strides(selection)) TC_TRY(spread_indices(selection, NULL));
-    TC_TRY(describe(selection, &result, true, &indexing, &loop));
-    TC_TRY(TC_TIMED(device, "gather", 2 * tc_tensor_nbytes(&result),
-                    device->backend->gather(device, &indexing, &loop)));
+    tc_node_init(&node, !selection->is_checked, base->ndim, base->shape);
+    node.kind = TC_NODE_GATHER;
+    tc_node_add_tensor(&node, &result);
+    tc_node_add_tensor(&node, base);
+    for (int i = 0; i < selection->count; i++) {
+        tc_node_add_tensor(&node, &selection->indices[i].array);
+        node.operands[2 + i].words[0] = selection->indices[i].extent;
+        node.operands[2 + i].words[1] = selection->indices[i].stride;
+    }
+    TC_TRY(tc_submit(&node));
 done:
     return tc_chain_end(status, &result, out);
 }
@@ -119,6 +126,38 @@ static tc_status limit_losers(tc_op op, tc_dtype dtype, tc_tensor *values) {
     return TC_OK;
 }
 
+// Where the values are still to be computed from the elements that the same mask selects, computes
+// them for all elements instead, and chooses. That fuses, and needs no positions.
+static tc_status assign_in_place(const tc_selection *selection, const tc_tensor *values,
+                                 bool *is_done) {
+    const int64_t sparsest = 8; // beyond that, the temporaries would grow too much while unfused
+    int64_t length = selection->indices[0].extent;
+    tc_tensor target = selection->base, mask = {0}, all = {0};
+    tc_device *device = tc_tensor_device(&target);
+    if (!selection->is_distinct || selection->count != 1 || selection->index_axes != 1 ||
+        target.shape[0] < 2 || target.shape[0] * sparsest < length || !tc_active_scheduler ||
+        tc_dtype_is(target.dtype, TC_KIND_FLOAT8))
+        return TC_OK;
+    tc_tensor selected = *values;
+    tc_tensor_broadcast_strides(values, selected.ndim = target.ndim, selected.strides);
+    tc_dims_copy(selected.shape, target.shape, target.ndim);
+    tc_status status = TC_OK;
+    TC_TRY(tc_check_untraced(NULL, values));
+    TC_TRY(tc_device_lock(device));
+    *is_done =
+        tc_active_scheduler->unmask(selection->indices[0].array.storage, &selected, &mask, &all);
+    tc_device_unlock(device);
+    if (!*is_done) return TC_OK;
+    target.shape[0] = length;
+    target.strides[0] = selection->indices[0].stride;
+    tc_arg choice[] = {tc_arg_tensor(&mask), tc_arg_tensor(&all), tc_arg_tensor(&target)};
+    TC_TRY(tc_apply_into(TC_OP_where, choice, &target));
+done:
+    tc_tensor_clear(&mask);
+    tc_tensor_clear(&all);
+    return status;
+}
+
 tc_status tc_scatter(const char *name, tc_op op, const tc_tensor *x, tc_selection *selection,
                      const tc_tensor *values) {
     const tc_tensor *base = &selection->base;
@@ -147,10 +186,13 @@ tc_status tc_scatter(const char *name, tc_op op, const tc_tensor *x, tc_selectio
     TC_TRY(limit_losers(op, x->dtype, &limited));
     TC_TRY(tc_tensor_may_overlap(x, &limited) ? tc_cast(&limited, x->dtype, &source)
                                               : tc_as_dtype(&limited, x->dtype, &source));
+    bool is_done = false;
+    if (op == TC_OP_CAST) TC_TRY(assign_in_place(selection, &source, &is_done));
+    if (is_done) goto done;
     indexing.may_collide = op == TC_OP_CAST && may_collide(selection, &source);
     if (indexing.may_collide || !have_equal_strides(selection) || has_index_within(selection, x))
         TC_TRY(spread_indices(selection, x));
-    TC_TRY(describe(selection, &source, false, &indexing, &loop));
+    TC_TRY(describe(selection, &source, &indexing, &loop));
     TC_TRY(
         TC_TIMED(tc_tensor_device(x), "scatter", 2 * tc_tensor_nbytes(base),
                  tc_tensor_device(x)->backend->scatter(tc_tensor_device(x), op, &indexing, &loop)));

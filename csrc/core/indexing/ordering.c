@@ -4,6 +4,7 @@
 #include "core/operators/chain.h"
 #include "core/operators/transfer.h"
 #include "core/runtime/profile.h"
+#include "core/tensor/node.h"
 
 // Below this, sorting a whole row costs no more than selecting from it.
 enum { SHORTEST_SELECTED_ROW = 512 };
@@ -120,25 +121,56 @@ done:
     return tc_chain_end(status, &result, out);
 }
 
+// The counts of recent masks, so that `x[m] = f(x[m], y[m])` waits once. Under the host's lock.
+typedef struct {
+    uint64_t serial, version;
+    int64_t offset, length, count;
+} mask_count;
+
+static mask_count counted[8];
+
+static tc_status count_true(const tc_tensor *mask, int64_t *out) {
+    const char *doing = "counting for nonzero, unique or a boolean index";
+    const tc_storage *storage = mask->storage;
+    uint64_t version = storage->version;
+    int64_t length = tc_tensor_numel(mask);
+    mask_count *known = &counted[storage->serial % (sizeof counted / sizeof *counted)];
+    tc_tensor total = {0};
+    tc_status status = TC_OK;
+    if (known->serial == storage->serial && known->version == version &&
+        known->offset == mask->offset && known->length == length &&
+        !tc_storage_is_exposed(storage)) {
+        *out = known->count;
+        return tc_device_check_may_wait(storage->device, doing);
+    }
+    bool may_change = tc_storage_is_exposed(storage);
+    TC_TRY(tc_reduce(TC_REDUCE_SUM, mask, (1u << mask->ndim) - 1, false, TC_DTYPE_NONE, &total));
+    TC_TRY(tc_read(doing, &total, out));
+    if (!may_change) *known = (mask_count){storage->serial, version, mask->offset, length, *out};
+done:
+    tc_tensor_clear(&total);
+    return status;
+}
+
 tc_status tc_flatnonzero(const tc_tensor *x, tc_tensor *out) {
-    tc_device *device = tc_tensor_device(x);
-    tc_tensor mask = {0}, total = {0}, result = {0};
-    int64_t count = 0;
-    char *mask_data = NULL, *data = NULL;
+    tc_tensor mask = {0}, result = {0};
+    int64_t count = 0, length = tc_tensor_numel(x);
+    tc_node node;
     tc_status status = TC_OK;
     TC_TRY(tc_as_contiguous(x, TC_BOOL, &mask));
-    TC_TRY(tc_reduce(TC_REDUCE_SUM, &mask, (1u << mask.ndim) - 1, false, TC_DTYPE_NONE, &total));
-    TC_TRY(tc_read("counting for nonzero, unique or a boolean index", &total, &count));
-    TC_TRY(tc_tensor_new(device, TC_I64, 1, &count, &result));
+    TC_TRY(count_true(&mask, &count));
+    TC_TRY(tc_tensor_new(tc_tensor_device(x), TC_I64, 1, &count, &result));
     if (count == 0) goto done;
-    TC_TRY(tc_tensor_access(&mask, TC_ACCESS_READ, &mask_data));
-    TC_TRY(tc_tensor_access(&result, TC_ACCESS_WRITE, &data));
-    tc_stat_add(TC_STAT_OPERATORS, 1);
-    TC_TRY(TC_TIMED(device, "nonzero", tc_tensor_nbytes(&mask) + tc_tensor_nbytes(&result),
-                    device->backend->nonzero(device, (const tc_b8 *)mask_data,
-                                             tc_tensor_numel(&mask), count, (int64_t *)data)));
+    mask.ndim = 1;
+    mask.shape[0] = length;
+    mask.strides[0] = 1;
+    tc_node_init(&node, 0, 1, &length);
+    node.kind = TC_NODE_NONZERO;
+    tc_node_add_tensor(&node, &result);
+    node.operands[0].words[0] = count;
+    tc_node_add_tensor(&node, &mask);
+    TC_TRY(tc_submit(&node));
 done:
     tc_tensor_clear(&mask);
-    tc_tensor_clear(&total);
     return tc_chain_end(status, &result, out);
 }

@@ -155,8 +155,10 @@ done:
 static tc_status settle(tc_selection *selection, bool is_empty, int trailing) {
     tc_device *device = tc_tensor_device(&selection->base);
     tc_status status = TC_OK;
+    selection->is_checked = true;
     for (int i = 0; i < selection->count; i++) {
         tc_tensor *array = &selection->indices[i].array, moved;
+        selection->is_checked &= selection->is_distinct || tc_tensor_device(array) == tc_cpu;
         if (!is_empty && !selection->is_distinct)
             TC_TRY(check_bounds(array, selection->indices[i].extent));
         if (tc_tensor_device(array) != device) {

@@ -8,6 +8,7 @@ typedef struct {
     tc_tensor base;
     uint32_t index_axes; // those of that shape along which the index arrays run
     bool is_distinct;    // no element can be named twice
+    bool is_checked;     // every index is known to be in range
     int count;
     struct {
         tc_tensor array; // of int64, on the tensor's device, with as many axes as `base`

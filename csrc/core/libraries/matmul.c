@@ -13,6 +13,9 @@ enum { FEW_CALLS = 8, AMPLE_WORK = 1 << 27, SMALL_COPY = 1 << 24 };
 // The longest side of a block, where a product has to be composed.
 enum { BLOCK_SIDE = 1 << 24 };
 
+// From this many results, products of a few components are sums of elementwise ones, which fuse.
+enum { MANY_RESULTS = 4096 };
+
 _Thread_local bool tc_tf32_is_allowed;
 
 // The matrices' axes are each tensor's last two; a vector has been given the missing one.
@@ -242,6 +245,30 @@ done:
     return status;
 }
 
+static bool has_few_components(const product *p) {
+    const tc_tensor *c = &p->c;
+    int64_t k = p->a.shape[p->a.ndim - 1];
+    return k >= 1 && k <= TC_FEW &&
+           tc_least(c->shape[c->ndim - 2], c->shape[c->ndim - 1]) <= TC_FEW &&
+           tc_tensor_numel(c) >= MANY_RESULTS && tc_dtype_is(c->dtype, TC_CLASS_REAL) &&
+           !tc_dtype_is_half(c->dtype);
+}
+
+static tc_status add_outer_products(const product *p) {
+    tc_tensor column = p->a, row = p->b;
+    column.shape[column.ndim - 1] = row.shape[row.ndim - 2] = 1;
+    tc_status status = TC_OK;
+    for (int64_t k = 0; k < p->a.shape[p->a.ndim - 1]; k++) {
+        tc_arg args[] = {tc_arg_tensor(&column), tc_arg_tensor(&row),
+                         k ? tc_arg_tensor(&p->c) : tc_arg_int(0)};
+        TC_TRY(tc_apply_into(TC_OP_multiply_add, args, &p->c));
+        column.offset += column.strides[column.ndim - 1] * tc_itemsize(column.dtype);
+        row.offset += row.strides[row.ndim - 2] * tc_itemsize(row.dtype);
+    }
+done:
+    return status;
+}
+
 static tc_status mismatch(const tc_tensor *a, const tc_tensor *b, const char *reason) {
     return tc_fail(TC_ERROR_VALUE, "matmul: cannot multiply shapes %s and %s: %s",
                    tc_shape_text(a->ndim, a->shape).text, tc_shape_text(b->ndim, b->shape).text,
@@ -279,7 +306,8 @@ tc_status tc_matmul(const tc_tensor *a, const tc_tensor *b, tc_tensor *out) {
     shape[ndim + 1] = p.b.shape[p.b.ndim - 1];
     TC_TRY(tc_tensor_new(tc_tensor_device(a), tc_dtype_promote(a->dtype, b->dtype), ndim + 2, shape,
                          &p.c));
-    TC_TRY(or_compose(multiply(&p, NULL), &p, NULL));
+    TC_TRY(has_few_components(&p) ? add_outer_products(&p)
+                                  : or_compose(multiply(&p, NULL), &p, NULL));
     tc_drop_axes(&p.c, (uint32_t)(a->ndim == 1) << ndim | (uint32_t)(b->ndim == 1) << (ndim + 1));
 done:
     tc_tensor_clear(&p.a);

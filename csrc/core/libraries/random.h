@@ -3,8 +3,18 @@
 
 #include "core/tensor/tensor.h"
 
-// Fills a new, dense `result` of the distribution's dtype. `draw` has the distribution, the key and
-// the values of the parameters. `state` holds a tc_random_state. Each of the TC_RANDOM_PARAMETERS
-// `arrays` is NULL, or stands in for that value: dense, with 8 bytes for each result.
-TC_CHECKED tc_draw_random(tc_draw draw, const tc_tensor *state, const tc_tensor *const *arrays,
-                          const tc_tensor *result);
+// A value or, where `tensor` is not NULL, that: dense, with 8 bytes for each element.
+typedef struct {
+    const tc_tensor *tensor;
+    tc_random_word value;
+} tc_draw_argument;
+
+typedef struct {
+    tc_distribution distribution;
+    uint64_t key, stream;
+    tc_draw_argument position;                         // a tensor is a whole tc_counter
+    tc_draw_argument parameters[TC_RANDOM_PARAMETERS]; // of one for each result
+} tc_draw_request;
+
+// Fills a new, dense `result` of the distribution's dtype, and tells how many positions that takes.
+TC_CHECKED tc_draw_random(const tc_draw_request *request, const tc_tensor *result, int64_t *used);

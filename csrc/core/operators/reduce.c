@@ -48,7 +48,7 @@ static tc_status submit_reduction(tc_reduction reduction, const tc_tensor *x, ui
     if (tc_tensor_numel(result) == 0) return TC_OK;
     tc_node node;
     tc_node_init(&node, reduction, x->ndim, x->shape);
-    node.is_reduction = true;
+    node.kind = TC_NODE_REDUCE;
     node.axes = axes & ((1u << x->ndim) - 1);
     tc_node_add_tensor(&node, result);
     tc_node_add_tensor(&node, x);

@@ -63,7 +63,7 @@ done:
 static void plan_rows(const tc_tensor *x, uint32_t axes, const tc_tensor *result, tc_loop *loop) {
     tc_node node;
     tc_node_init(&node, TC_REDUCE_SUM, x->ndim, x->shape);
-    node.is_reduction = true;
+    node.kind = TC_NODE_REDUCE;
     node.axes = axes;
     tc_node_add_tensor(&node, result);
     tc_node_add_tensor(&node, x);

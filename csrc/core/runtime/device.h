@@ -8,8 +8,9 @@
 
 struct tc_device {
     const tc_backend *backend;
-    int index;     // -1 for the CPU
-    char name[16]; // "cpu", "cuda:0"
+    int index;           // -1 for the CPU
+    char name[16];       // "cpu", "cuda:0"
+    bool raises_at_once; // each launch is awaited, so that a fault comes from the call that made it
     tc_pool *pool;
     struct tc_queue *queue; // the scheduler's
     pthread_mutex_t lock;   // orders recording and launching
@@ -40,12 +41,19 @@ static inline tc_usage tc_usage_current(const tc_device *device) {
 }
 
 struct tc_node;
+struct tc_storage;
+struct tc_tensor;
 
 // Takes nodes in place of running them at once. Its entries run under the device's lock.
 typedef struct {
     tc_status (*record)(tc_device *device, const struct tc_node *node);
     tc_status (*flush)(tc_device *device);
+    // Launches what must come before this use of the storage, and perhaps more.
+    tc_status (*prepare)(struct tc_storage *storage, bool writes);
     void (*discard)(tc_device *device); // all that is pending
+    // See fusion/masked.h.
+    bool (*unmask)(const struct tc_storage *positions, const struct tc_tensor *values,
+                   struct tc_tensor *mask, struct tc_tensor *out);
 } tc_scheduler;
 
 extern const tc_scheduler *tc_active_scheduler;

@@ -195,6 +195,14 @@ static tc_status allocate(tc_storage *storage) {
     return TC_OK;
 }
 
+void tc_storage_hand_over(tc_storage *from, tc_storage *to) {
+    to->block = from->block;
+    to->data = from->data;
+    to->written = from->written;
+    to->used = from->used;
+    from->block = NULL;
+}
+
 static tc_status finish_copies(tc_storage *storage, bool writes) {
     tc_usage copies = writes ? storage->used : storage->written;
     if (!copies.streams) return TC_OK;
@@ -245,7 +253,8 @@ tc_status tc_storage_access(tc_storage *storage, tc_access access, char **out) {
     tc_status status = tc_device_lock(device);
     if (status != TC_OK) return status;
     if (tc_captures_in_progress) TC_TRY(tc_capture_touch(storage, access));
-    TC_TRY(tc_device_flush_locked(device));
+    if (tc_active_scheduler)
+        TC_TRY(tc_active_scheduler->prepare(storage, access != TC_ACCESS_READ));
     TC_TRY(tc_storage_use(storage, access != TC_ACCESS_READ));
     if (access == TC_ACCESS_EXPORT) atomic_fetch_add(&storage->exports, 1);
     if (access == TC_ACCESS_EXPORT && storage->deleter) tc_reexports_add(storage);

@@ -17,7 +17,7 @@ typedef struct tc_storage {
     _Atomic uint64_t last_return; // see tc_device_note_return
     uint64_t version;             // advances when a write is recorded
     uint64_t variable;            // see core/tensor/trace.h
-    uint64_t readers, writers;    // the queued nodes that do, one bit for each
+    struct tc_pending *pending;   // the scheduler's record, while queued nodes use it
     tc_usage written, used;       // the last write; and that with the reads since
     tc_device *pinned_for;        // for pinned memory, the GPU whose streams those two name
     struct tc_capture *_Atomic capture; // in progress, during which this was made
@@ -59,9 +59,9 @@ typedef enum {
     TC_ACCESS_EXPORT,
 } tc_access;
 
-// The only gate to the bytes: launches pending work, allocates, and orders this thread's stream
-// after others that use them. Waits only for copies of pinned memory. Operators come by way of
-// tc_tensor_access.
+// The only gate to the bytes: launches the pending work that they need, allocates, and orders this
+// thread's stream after others that use them. Waits only for copies of pinned memory. Operators
+// come by way of tc_tensor_access.
 TC_CHECKED tc_storage_access(tc_storage *storage, tc_access access, char **out);
 // Begins one more export while another is open.
 void tc_storage_share_export(tc_storage *storage);
@@ -73,7 +73,9 @@ extern _Thread_local tc_device *tc_last_used_gpu;
 // For the core and the scheduler, under the device's lock.
 TC_CHECKED tc_storage_use(tc_storage *storage, bool writes); // allocates and orders
 void tc_storage_deallocate(tc_storage *storage);             // of bytes that nobody has written yet
-void tc_storage_pin(tc_storage *storage);                    // the queue's reference
+// Gives `to`, which has no bytes yet, those of `from`, whose `data` stays valid as long as it does.
+void tc_storage_hand_over(tc_storage *from, tc_storage *to);
+void tc_storage_pin(tc_storage *storage); // the queue's reference
 void tc_storage_unpin(tc_storage *storage);
 
 static inline bool tc_storage_has_users(const tc_storage *storage) {

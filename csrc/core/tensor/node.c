@@ -4,10 +4,11 @@
 #include "core/basics/stats.h"
 #include "core/runtime/capture.h"
 #include "core/runtime/profile.h"
+#include "core/tensor/prebuilt.h"
 #include "core/tensor/trace.h"
 
 void tc_node_init(tc_node *node, int op, int ndim, const int64_t *shape) {
-    node->is_reduction = false;
+    node->kind = TC_NODE_MAP;
     node->op = op;
     node->axes = 0;
     node->ndim = ndim;
@@ -33,7 +34,15 @@ void tc_node_add_scalar(tc_node *node, tc_dtype dtype, tc_scalar value) {
 }
 
 const char *tc_node_name(const tc_node *node) {
-    return node->is_reduction ? tc_reduction_names[node->op] : tc_ops[node->op].name;
+    switch (node->kind) {
+    case TC_NODE_MAP: return tc_ops[node->op].name;
+    case TC_NODE_REDUCE: return tc_reduction_names[node->op];
+    case TC_NODE_SCAN: return tc_scan_name(node->op);
+    case TC_NODE_RANGE: return "arange";
+    case TC_NODE_DRAW: return "random";
+    case TC_NODE_GATHER: return "gather";
+    default: return "nonzero";
+    }
 }
 
 void tc_node_begin_loop(const tc_node *node, tc_loop *loop) {
@@ -46,6 +55,7 @@ void tc_loop_add_operand(tc_loop *loop, const tc_node_operand *operand) {
     tc_operand *added = &loop->operands[loop->noperands++];
     added->dtype = operand->dtype;
     added->is_scalar = !operand->storage;
+    added->is_index = false;
     added->base = NULL; // another thread may be allocating it
     added->offset = operand->offset;
     if (added->is_scalar) added->scalar = operand->scalar;
@@ -54,7 +64,7 @@ void tc_loop_add_operand(tc_loop *loop, const tc_node_operand *operand) {
 }
 
 void tc_node_arrange_loop(const tc_node *node, tc_loop *loop) {
-    if (!node->is_reduction) {
+    if (node->kind != TC_NODE_REDUCE) {
         tc_loop_arrange_map(loop, node->operands[0].stride);
         return;
     }
@@ -69,39 +79,23 @@ void tc_node_loop(const tc_node *node, tc_loop *loop) {
     tc_node_arrange_loop(node, loop);
 }
 
-static tc_status launch(tc_device *device, const tc_node *node, const tc_loop *loop) {
-    return node->is_reduction ? device->backend->reduce(device, (tc_reduction)node->op, loop)
-                              : device->backend->map(device, (tc_op)node->op, loop);
-}
-
-tc_status tc_node_run(const tc_node *node) {
+// The host hears of maps and reductions. The other kinds leave their gradients to the binding.
+static tc_status trace(const tc_node *node) {
+    bool has_rule = node->kind == TC_NODE_MAP || node->kind == TC_NODE_REDUCE;
     tc_status status = TC_OK;
-    tc_device *device = node->operands[0].storage->device;
-    for (int i = 0; i < node->noperands; i++)
-        if (node->operands[i].storage) TC_TRY(tc_storage_use(node->operands[i].storage, i == 0));
-
-    tc_loop loop;
-    tc_node_loop(node, &loop);
-    for (int i = 0; i < node->noperands; i++)
-        if (node->operands[i].storage) loop.operands[i].base = node->operands[i].storage->data;
-    TC_TRY(TC_SPAN_AT(node->site, device, TC_SPAN_KERNEL, tc_node_name(node), tc_loop_bytes(&loop),
-                      launch(device, node, &loop)));
+    for (const tc_node_operand *x = node->operands; x < node->operands + node->noperands; x++) {
+        uint64_t variable = x->storage ? tc_variable_of(x->variable, x->storage) : 0;
+        if (variable && has_rule) return tc_host.trace_node(node);
+        if (variable) TC_TRY(tc_host.check_untraced(NULL, variable));
+    }
 done:
-    // A deferred node fails during somebody else's call, so it has to say who it is.
-    if (status != TC_OK) tc_error_record("%s: %s", tc_node_name(node), tc_error_message());
     return status;
-}
-
-static bool may_be_traced(const tc_node *node) {
-    for (const tc_node_operand *x = node->operands; x < node->operands + node->noperands; x++)
-        if (x->storage && tc_variable_of(x->variable, x->storage)) return true;
-    return false;
 }
 
 tc_status tc_submit(tc_node *node) {
     tc_storage *result = node->operands[0].storage;
     tc_device *device = result->device;
-    tc_status status = tc_is_tracing && may_be_traced(node) ? tc_host.trace_node(node) : TC_OK;
+    tc_status status = tc_is_tracing ? trace(node) : TC_OK;
     if (status == TC_OK) status = tc_device_lock(device);
     if (status != TC_OK) return status;
     for (int i = 0; tc_captures_in_progress && i < node->noperands; i++)

@@ -7,7 +7,7 @@
 #include "core/runtime/storage.h"
 #include "core/tensor/shape.h"
 
-typedef struct {
+typedef struct tc_tensor {
     tc_storage *storage;
     int64_t offset; // in bytes
     tc_dtype dtype;

@@ -3,14 +3,18 @@
 
 TC_FN T FOLD(of_four)(T a, T b, T c, T d) { return COMBINE(COMBINE(a, b), COMBINE(c, d)); }
 
+TC_FN T FOLD(of_up_to_four)(const T *x, int64_t length) {
+    if (length >= 4) return FOLD(of_four)(x[0], x[1], x[2], x[3]);
+    T total = length > 1 ? COMBINE(x[0], x[1]) : x[0];
+    return length > 2 ? COMBINE(total, x[2]) : total;
+}
+
+// In the order of TC_SHORT_REDUCTION.
 TC_FN T FOLD(of_few)(const T *x, int64_t length) {
-    T total = length < 4 ? x[0] : FOLD(of_four)(x[0], x[1], x[2], x[3]);
-    int64_t i = length < 4 ? 1 : 4;
-    for (; i + 4 <= length; i += 4)
-        total = COMBINE(total, FOLD(of_four)(x[i], x[i + 1], x[i + 2], x[i + 3]));
-    if (i + 2 < length) return COMBINE(total, COMBINE(COMBINE(x[i], x[i + 1]), x[i + 2]));
-    if (i + 1 < length) return COMBINE(total, COMBINE(x[i], x[i + 1]));
-    return i < length ? COMBINE(total, x[i]) : total;
+    T total = FOLD(of_up_to_four)(x, length);
+    for (int64_t i = 4; i < length; i += 4)
+        total = COMBINE(total, FOLD(of_up_to_four)(x + i, length - i));
+    return total;
 }
 
 // Joins a row's quarters until little is left: a balanced tree whose levels are vector loops.

@@ -16,7 +16,8 @@ tc_status tc_jit_configure(void) {
 }
 
 void tc_jit_write_source(FILE *text, const tc_program *program, const tc_loop *loop) {
-    tc_gpu_variant variant = tc_gpu_classify(program, loop);
+    tc_gpu_variant variant;
+    tc_gpu_classify(program, loop, &variant);
     tc_write_kernel(text, program, &variant);
 }
 
@@ -76,7 +77,7 @@ static tc_status build(const char *source, int architecture, bool exact, char **
                        size_t *nbytes) {
     char target[32];
     snprintf(target, sizeof target, "%d", architecture);
-    const char *options[] = {"--std=c++17", "--minimal", "--disable-warnings"};
+    const char *options[] = {"--std=c++17", "--minimal", "--disable-warnings", "--device-int128"};
     tc_jit_request request = {.source = source,
                               .filename = "fused.cu",
                               .architecture = target,
@@ -101,8 +102,9 @@ tc_status tc_jit_build(const char *source, int architecture, char **cubin, size_
 
 static bool is_exact(const tc_program *program) {
     for (const tc_step *step = program->steps; step < program->steps + program->nsteps; step++)
-        if (step->kind == TC_STEP_APPLY &&
-            !tc_op_is_exact(step->op, program->steps[step->arg[0]].dtype))
+        if (step->kind == TC_STEP_DRAW ||
+            (step->kind == TC_STEP_APPLY &&
+             !tc_op_is_exact(step->op, program->steps[step->arg[0]].dtype)))
             return false;
     return true;
 }

@@ -8,6 +8,7 @@ typedef struct {
     tc_gpu *gpu;
     tc_program program;
     tc_gpu_variant variant;
+    bool gathers;
     cudaLibrary_t library;
     cudaFunction_t function;
 } tc_fused_kernel;

@@ -1,21 +1,15 @@
 #include "gpu/jit/phases.h"
 
-int tc_step_arguments(const tc_step *step, const uint8_t **arguments) {
-    *arguments = step->arg + (step->kind == TC_STEP_STORE);
-    if (step->kind == TC_STEP_LOAD || step->kind == TC_STEP_SCALAR) return 0;
-    return step->kind == TC_STEP_APPLY ? tc_ops[step->op].arity : 1;
-}
-
 // Gives each step the first phase that it could have, and returns the last of those.
 static int schedule_early(tc_phases *phases, const tc_program *program) {
     int last = 0;
     for (int i = 0; i < program->nsteps; i++) {
-        const uint8_t *arguments = NULL;
+        const tc_step *step = &program->steps[i];
         int phase = 0;
-        for (int k = tc_step_arguments(&program->steps[i], &arguments); k-- > 0;) {
-            bool awaits_fold = program->steps[arguments[k]].kind == TC_STEP_REDUCE &&
-                               program->form == TC_PROGRAM_ROWS;
-            int ready = phases->of[arguments[k]] + awaits_fold;
+        for (int k = 0; k < step->nargs; k++) {
+            bool awaits_row = tc_step_spans_row(&program->steps[step->arg[k]]) &&
+                              program->form == TC_PROGRAM_ROWS;
+            int ready = phases->of[step->arg[k]] + awaits_row;
             if (ready > phase) phase = ready;
         }
         phases->of[i] = (uint8_t)phase;
@@ -25,9 +19,9 @@ static int schedule_early(tc_phases *phases, const tc_program *program) {
     return last;
 }
 
-static bool is_loaded(const tc_program *program, int operand) {
+bool tc_operand_is_loaded(const tc_program *program, int operand) {
     for (const tc_step *step = program->steps; step < program->steps + program->nsteps; step++)
-        if (step->kind == TC_STEP_LOAD && step->arg[0] == operand) return true;
+        if (step->kind == TC_STEP_LOAD && step->operand == operand) return true;
     return false;
 }
 
@@ -38,14 +32,13 @@ void tc_phases_init(tc_phases *phases, const tc_program *program) {
         const tc_step *step = &program->steps[i];
         if (step->kind == TC_STEP_STORE) {
             if (step->per_row) continue; // it comes after all phases
-            if (is_loaded(program, step->arg[0])) phases->of[i] = (uint8_t)last;
-        } else if (tc_step_is_per_element(step)) {
+            if (tc_operand_is_loaded(program, step->operand)) phases->of[i] = (uint8_t)last;
+        } else if (tc_step_is_per_element(step) && !tc_step_spans_row(step)) {
             uint64_t uses = phases->used_in[i];
             phases->of[i] = uses ? (uint8_t)__builtin_ctzll(uses) : TC_NO_PHASE;
             if (!uses) continue;
         }
-        const uint8_t *arguments = NULL;
-        for (int k = tc_step_arguments(step, &arguments); k-- > 0;)
-            phases->used_in[arguments[k]] |= UINT64_C(1) << phases->of[i];
+        for (int k = 0; k < step->nargs; k++)
+            phases->used_in[step->arg[k]] |= UINT64_C(1) << phases->of[i];
     }
 }

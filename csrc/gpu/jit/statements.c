@@ -3,12 +3,13 @@
 #include <stdarg.h>
 
 #include "core/basics/dtype.h"
+#include "core/basics/status.h"
 #include "cuda/skeletons/plans.cuh"
 
 static const char *const mode_names[] = {
-    [TC_MODE_VECTOR] = "TC_MODE_VECTOR",
-    [TC_MODE_REPEAT] = "TC_MODE_REPEAT",
-    [TC_MODE_STRIDED] = "TC_MODE_STRIDED",
+    [TC_MODE_SCALAR] = "TC_MODE_SCALAR",  [TC_MODE_VECTOR] = "TC_MODE_VECTOR",
+    [TC_MODE_REPEAT] = "TC_MODE_REPEAT",  [TC_MODE_STRIDED] = "TC_MODE_STRIDED",
+    [TC_MODE_ACROSS] = "TC_MODE_STRIDED", // for all but its unguarded loads
 };
 
 void tc_write_line(tc_writer *w, const char *format, ...) {
@@ -23,27 +24,139 @@ void tc_write_line(tc_writer *w, const char *format, ...) {
     w->depth += format[length - 1] == '{';
 }
 
-void tc_write_value(tc_writer *w, int index) {
-    const tc_step *step = &w->program->steps[index];
-    const char *type = tc_step_suffix(step);
-    if (step->kind == TC_STEP_SCALAR) {
-        tc_write_line(w, "const tc_%s v%d = scalar_of<tc_%s>(slots[%d]);", type, index, type,
-                      step->arg[0]);
-        return;
+static const char *mode_of(const tc_writer *w, const tc_step *step) {
+    return mode_names[step->per_row ? TC_MODE_STRIDED : w->variant->operands[step->operand].mode];
+}
+
+static int lanes_of(const tc_writer *w, const tc_step *step) {
+    return step->per_row ? 1 : w->variant->lanes;
+}
+
+static tc_text guard_of(const tc_step *step) {
+    tc_text name = {"Unguarded{}"};
+    if (step->guard != TC_UNGUARDED) snprintf(name.text, sizeof name.text, "g%d", step->guard);
+    return name;
+}
+
+void tc_write_guards(tc_writer *w, bool per_row) {
+    for (int i = 0; i < w->program->nsteps; i++) {
+        const tc_step *step = &w->program->steps[i];
+        if (!tc_step_is_guard(step) || (per_row && !step->per_row)) continue;
+        if (step->kind == TC_STEP_OUTSIDE)
+            tc_write_line(w, "const auto g%d = outside(g%d, %s);", i, step->arg[0],
+                          guard_of(step).text);
+        else
+            tc_write_line(w, "const auto g%d = within<%d>(slots[%d], %s, place, %d, %s);", i,
+                          per_row ? 1 : w->variant->lanes, step->operand,
+                          mode_names[w->variant->operands[step->operand].mode],
+                          tc_class_of(w, step), guard_of(step).text);
     }
-    int arity = tc_ops[step->op].arity;
-    const tc_step *last = &w->program->steps[step->arg[arity - 1]];
-    char call[96];
+}
+
+void tc_write_fault(tc_writer *w) {
+    int slot = w->variant->noperands;
+    if (tc_program_has(w->program, TC_STEP_GATHER))
+        tc_write_line(w, "if (has_fault) *(int *)slots[%d].data = slots[%d].mode;", slot, slot);
+}
+
+static void write_operator(tc_writer *w, int index) {
+    const tc_step *step = &w->program->steps[index];
+    const tc_step *last = &w->program->steps[step->arg[step->nargs - 1]];
+    const char *type = tc_step_suffix(step);
+    char call[96], check[32] = "";
     int length = step->op == TC_OP_CAST ? sprintf(call, "tc_%s_from", type)
                                         : sprintf(call, "tc_%s", tc_ops[step->op].name);
     length += sprintf(call + length, "_%s(v%d", tc_step_suffix(last), step->arg[0]);
-    for (int k = 1; k < arity; k++)
+    for (int k = 1; k < step->nargs; k++)
         length += sprintf(call + length, ", v%d", step->arg[k]);
+    // A dear function is worth a branch. Zeros, which a guard loads, can be its slowest case.
+    if (step->guard != TC_UNGUARDED && tc_op_cost(step->op, last->dtype) > 4)
+        sprintf(check, "!g%d[lane] ? tc_%s{} : ", step->guard, type);
     // Rounding to a half type hides a value well enough.
     if (tc_op_is_exact(step->op, last->dtype) || tc_dtype_is_half(step->dtype))
-        tc_write_line(w, "const tc_%s v%d = %s);", type, index, call);
+        tc_write_line(w, "const tc_%s v%d = %s%s);", type, index, check, call);
     else
-        tc_write_line(w, "const tc_%s v%d = fence(%s), slots[0].mode);", type, index, call);
+        tc_write_line(w, "const tc_%s v%d = %sfence(%s), slots[0].mode);", type, index, check,
+                      call);
+}
+
+// What a step keeps from one lane of a pack to the next.
+static void write_state(tc_writer *w, int index) {
+    const tc_step *step = &w->program->steps[index];
+    if (step->kind == TC_STEP_GATHER)
+        tc_write_line(w, "Gather<tc_%s, %d> gather%d;", tc_step_suffix(step), lanes_of(w, step),
+                      index);
+    if (step->kind == TC_STEP_DRAW)
+        tc_write_line(w, "Draw<tc_distribution(%d), tc_%s, %d> draw%d;", step->op,
+                      tc_step_suffix(step), lanes_of(w, step), index);
+}
+
+static tc_text load_of(const tc_writer *w, const tc_step *step) {
+    tc_text call;
+    bool is_guarded = step->guard != TC_UNGUARDED;
+    if (w->variant->operands[step->operand].mode == TC_MODE_ACROSS && !is_guarded)
+        snprintf(call.text, sizeof call.text, "load_across<tc_%s>(slots[%d], place, %d)",
+                 tc_step_suffix(step), step->operand, tc_class_of(w, step));
+    else
+        snprintf(call.text, sizeof call.text,
+                 "tc::load<tc_%s, %d>(slots[%d], %s, place, %d%s%.12s)", tc_step_suffix(step),
+                 lanes_of(w, step), step->operand, mode_of(w, step), tc_class_of(w, step),
+                 is_guarded ? ", " : "", is_guarded ? guard_of(step).text : "");
+    return call;
+}
+
+static void write_draw(tc_writer *w, int index) {
+    const tc_step *step = &w->program->steps[index];
+    bool is_float = tc_dtype_is(step->dtype, TC_KIND_FLOAT);
+    tc_write_line(w, "const tc_%s v%d = %s(draw%d(&slots[%d], %s, %s, place, %d, lane)%s);",
+                  tc_step_suffix(step), index, is_float ? "fence" : "", index, step->operand,
+                  mode_of(w, step), mode_names[w->variant->operands[step->operand + 1].mode],
+                  tc_class_of(w, step), is_float ? ", slots[0].mode" : "");
+}
+
+void tc_write_value(tc_writer *w, int index) {
+    const tc_step *step = &w->program->steps[index];
+    const char *type = tc_step_suffix(step);
+    const int16_t *arg = step->arg;
+    if (step->per_row) write_state(w, index);
+    switch (step->kind) {
+    case TC_STEP_SCALAR:
+        tc_write_line(w, "const tc_%s v%d = scalar_of<tc_%s>(slots[%d]);", type, index, type,
+                      step->operand);
+        break;
+    case TC_STEP_LOAD:
+        if (step->per_row)
+            tc_write_line(w, "const tc_%s v%d = %s[0];", type, index, load_of(w, step).text);
+        else
+            tc_write_line(w, "const tc_%s v%d = in.v%d[lane];", type, index, index);
+        break;
+    case TC_STEP_INDEX:
+        tc_write_line(w, "const tc_i64 v%d = index_at(slots[%d], place, %d, lane);", index,
+                      step->operand, tc_class_of(w, step));
+        break;
+    case TC_STEP_DRAW: write_draw(w, index); break;
+    case TC_STEP_APPLY: write_operator(w, index); break;
+    case TC_STEP_SELECT:
+        tc_write_line(w, "const tc_%s v%d = g%d[lane] ? v%d : v%d;", type, index, arg[0], arg[1],
+                      arg[2]);
+        break;
+    case TC_STEP_LOCATE:
+        if (step->nargs == 1)
+            tc_write_line(w, "const Location v%d = locate(slots[%d], v%d);", index, step->operand,
+                          arg[0]);
+        else
+            tc_write_line(w, "const Location v%d = locate(slots[%d], v%d, v%d);", index,
+                          step->operand, arg[0], arg[1]);
+        break;
+    case TC_STEP_GATHER:
+        tc_write_line(
+            w,
+            "const tc_%s v%d = gather%d(slots[%d], %s, place, %d, lane, v%d, %s[lane], has_fault);",
+            type, index, index, step->operand, mode_of(w, step), tc_class_of(w, step), arg[0],
+            guard_of(step).text);
+        break;
+    default: break;
+    }
 }
 
 // Whether the step is of this kind, and does its work on elements in this phase.
@@ -55,14 +168,15 @@ static bool runs(const tc_writer *w, int index, tc_step_kind kind, int phase) {
 
 bool tc_value_is_kept(const tc_writer *w, int index) {
     uint64_t uses = w->phases.used_in[index];
-    return tc_step_is_per_element(&w->program->steps[index]) && (uses & (uses - 1)) != 0;
+    const tc_step *step = &w->program->steps[index];
+    return tc_step_is_per_element(step) && (step->kind == TC_STEP_SCAN || (uses & (uses - 1)) != 0);
 }
 
 int tc_packs_ahead(const tc_writer *w, int phase, int nbytes) {
     int per_pack = 0, packs = 1;
     for (int i = 0; i < w->program->nsteps; i++) {
         const tc_step *step = &w->program->steps[i];
-        if (runs(w, i, TC_STEP_LOAD, phase) && w->variant->is_streamed[step->arg[0]])
+        if (runs(w, i, TC_STEP_LOAD, phase) && w->variant->operands[step->operand].is_streamed)
             per_pack += w->variant->lanes * tc_itemsize(step->dtype);
     }
     while (per_pack > 0 && packs * per_pack < nbytes && packs < w->variant->packs)
@@ -81,52 +195,52 @@ void tc_write_inputs(tc_writer *w, int phase) {
 }
 
 void tc_write_loads(tc_writer *w, int phase) {
-    for (int i = 0; i < w->program->nsteps; i++) {
-        if (!runs(w, i, TC_STEP_LOAD, phase)) continue;
-        const tc_step *step = &w->program->steps[i];
-        int operand = step->arg[0];
-        tc_write_line(w, "in.v%d = tc::load<tc_%s, %d>(slots[%d], %s, place, %d);", i,
-                      tc_step_suffix(step), w->variant->lanes, operand,
-                      mode_names[w->variant->mode[operand]], w->variant->stride_class[operand]);
-    }
+    tc_write_guards(w, false);
+    // A transposed load ends at a barrier, so the others go first.
+    for (int is_across = 0; is_across < 2; is_across++)
+        for (int i = 0; i < w->program->nsteps; i++) {
+            const tc_step *step = &w->program->steps[i];
+            if (runs(w, i, TC_STEP_LOAD, phase) &&
+                (w->variant->operands[step->operand].mode == TC_MODE_ACROSS) == is_across)
+                tc_write_line(w, "in.v%d = %s;", i, load_of(w, step).text);
+        }
 }
 
 static void write_lane(tc_writer *w, int phase) {
     for (int i = 0; i < w->program->nsteps; i++) {
         const tc_step *step = &w->program->steps[i];
-        const char *type = tc_step_suffix(step);
-        if (runs(w, i, TC_STEP_LOAD, phase))
-            tc_write_line(w, "const tc_%s v%d = in.v%d[lane];", type, i, i);
-        if (runs(w, i, TC_STEP_APPLY, phase)) tc_write_value(w, i);
+        if (runs(w, i, step->kind, phase)) tc_write_value(w, i);
         if (runs(w, i, TC_STEP_REDUCE, phase))
             tc_write_line(w, "terms%d.set(lane, v%d);", i, step->arg[0]);
+        if (runs(w, i, TC_STEP_SCAN, phase))
+            tc_write_line(w, "kept%d[pack][lane] = v%d;", i, step->arg[0]);
         if (runs(w, i, TC_STEP_STORE, phase))
-            tc_write_line(w, "out%d.set(lane, v%d);", i, step->arg[1]);
+            tc_write_line(w, "out%d.set(lane, v%d);", i, step->arg[0]);
         if (!tc_value_is_kept(w, i) || !(w->phases.used_in[i] >> phase & 1)) continue;
         if (w->phases.of[i] == phase)
             tc_write_line(w, "kept%d[pack][lane] = v%d;", i, i);
         else
-            tc_write_line(w, "const tc_%s v%d = kept%d[pack][lane];", type, i, i);
+            tc_write_line(w, "const tc_%s v%d = kept%d[pack][lane];", tc_step_suffix(step), i, i);
     }
 }
 
 void tc_write_pack(tc_writer *w, int phase) {
     const tc_step *steps = w->program->steps;
     int lanes = w->variant->lanes;
+    tc_write_guards(w, false);
     for (int i = 0; i < w->program->nsteps; i++) {
         if (runs(w, i, TC_STEP_REDUCE, phase))
             tc_write_line(w, "Pack<tc_%s, %d, false> terms%d;",
                           tc_step_suffix(&steps[steps[i].arg[0]]), lanes, i);
         if (runs(w, i, TC_STEP_STORE, phase))
             tc_write_line(w, "Pack<tc_%s, %d> out%d = {};", tc_step_suffix(&steps[i]), lanes, i);
+        if (runs(w, i, steps[i].kind, phase)) write_state(w, i);
     }
     tc_write_line(w, "TC_UNROLL for (int lane = 0; lane < %d; lane++) {", lanes);
     write_lane(w, phase);
     tc_write_line(w, "}");
-    for (int i = 0; i < w->program->nsteps; i++) {
-        if (!runs(w, i, TC_STEP_STORE, phase)) continue;
-        int operand = steps[i].arg[0];
-        tc_write_line(w, "store(slots[%d], %s, place, %d, out%d);", operand,
-                      mode_names[w->variant->mode[operand]], w->variant->stride_class[operand], i);
-    }
+    for (int i = 0; i < w->program->nsteps; i++)
+        if (runs(w, i, TC_STEP_STORE, phase))
+            tc_write_line(w, "store(slots[%d], %s, place, %d, out%d);", steps[i].operand,
+                          mode_of(w, &steps[i]), tc_class_of(w, &steps[i]), i);
 }

@@ -24,11 +24,19 @@ static void put(tc_space *space, bool wide, int *cursor, int64_t word) {
 
 void tc_space_write(tc_space *space, const tc_loop *loop, tc_space_classes classes,
                     int64_t first_extent) {
+    int64_t extents[TC_MAX_LOOP_DIMS];
+    tc_dims_copy(extents, loop->extent, loop->ndim);
+    extents[0] = first_extent;
+    tc_space_write_over(space, loop, classes, extents);
+}
+
+void tc_space_write_over(tc_space *space, const tc_loop *loop, tc_space_classes classes,
+                         const int64_t *extents) {
     int cursor = 0;
     put(space, classes.wide, &cursor, loop->reduced_ndim);
     put(space, classes.wide, &cursor, loop->ndim);
     for (int dim = 0; dim < loop->ndim; dim++) {
-        int64_t extent = dim == 0 ? first_extent : loop->extent[dim], magic = 0, shift = 0;
+        int64_t extent = extents[dim], magic = 0, shift = 0;
         bool outermost = dim == loop->ndim - 1 || dim == loop->reduced_ndim - 1;
         if (!outermost) divide_by_multiplying(extent, classes.wide, &magic, &shift);
         put(space, classes.wide, &cursor, extent);
@@ -68,17 +76,24 @@ tc_slot tc_slot_of(const tc_operand *operand, tc_mode mode) {
     tc_slot slot = {.mode = (int)mode};
     if (operand->is_scalar)
         memcpy(slot.scalar, &operand->scalar, sizeof slot.scalar);
+    else if (operand->is_index)
+        memcpy(slot.scalar, (int64_t[]){operand->offset, operand->words[0]}, sizeof slot.scalar);
     else
         slot.data = tc_operand_data(operand);
     return slot;
 }
 
 bool tc_map_modes(const tc_loop *loop, int lanes, uint8_t *modes) {
-    bool neighbours = true;
-    for (int i = 0; i < loop->noperands; i++) {
+    for (int i = 0; i < loop->noperands; i++)
         modes[i] = (uint8_t)tc_operand_mode(loop, &loop->operands[i], 0, lanes);
-        neighbours &= modes[i] != TC_MODE_STRIDED;
-    }
+    return tc_map_settle_modes(loop, modes);
+}
+
+bool tc_map_settle_modes(const tc_loop *loop, uint8_t *modes) {
+    bool neighbours = true;
+    for (int i = 0; i < loop->noperands; i++)
+        neighbours &= modes[i] != TC_MODE_STRIDED || loop->operands[i].is_index ||
+                      loop->operands[i].stride[0] == 0;
     for (int i = 0; i < loop->noperands && !neighbours; i++)
         if (modes[i] == TC_MODE_VECTOR) modes[i] = TC_MODE_STRIDED;
     return neighbours;

@@ -20,6 +20,9 @@ typedef struct {
 // `first_extent` stands in for the extent of dimension 0.
 void tc_space_write(tc_space *space, const tc_loop *loop, tc_space_classes classes,
                     int64_t first_extent);
+// The same with other extents for all.
+void tc_space_write_over(tc_space *space, const tc_loop *loop, tc_space_classes classes,
+                         const int64_t *extents);
 
 // Whether every index and offset of the loop fits 32 bits, with room for a block past the end.
 bool tc_loop_is_narrow(const tc_loop *loop);
@@ -32,4 +35,6 @@ tc_slot tc_slot_of(const tc_operand *operand, tc_mode mode);
 // Sets each operand's mode for a map. Returns whether a pack's elements are neighbours, which pays
 // only if no operand then needs strided access.
 bool tc_map_modes(const tc_loop *loop, int lanes, uint8_t *modes);
+// The same, given the best mode that each operand could have.
+bool tc_map_settle_modes(const tc_loop *loop, uint8_t *modes);
 tc_map_plan tc_map_plan_of(const tc_loop *loop, int lanes, bool neighbours);

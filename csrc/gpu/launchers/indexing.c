@@ -13,7 +13,7 @@ enum {
     HISTOGRAM_BLOCKS = 1024,
     HISTOGRAM_GAIN = 8,     // how many items a block must have for each of its sums
     SPARSEST = 8,           // places for each index, beyond which claims go to a hash table
-    RANGE_PLACES = 1 << 22, // whose claims stay in the L2 cache
+    RANGE_PLACES = 1 << 23, // whose claims stay in the L2 cache
     MAX_RANGES = 16,        // beyond which reading the indices again costs more than the misses
 };
 

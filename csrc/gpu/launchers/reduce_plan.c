@@ -5,7 +5,6 @@
 #include "gpu/launchers/geometry.h"
 
 enum {
-    BLOCK_SHIFT = 8,
     WARP_SHIFT = 5,
     // Splitting stops at this many blocks, which fill any card several times over. It is no
     // property of the card, so that all cards add in the same order.
@@ -14,7 +13,6 @@ enum {
     MAX_BATCHES = 16,
 };
 
-_Static_assert(TC_BLOCK == 1 << BLOCK_SHIFT, "");
 _Static_assert(TC_MAX_ROW_LENGTH == TC_MAX_ROW_BLOCK * 8 * TC_REDUCE_LANES, "");
 
 static int log2_up(int64_t n) { return n <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)n - 1); }
@@ -39,11 +37,12 @@ static void plan_rows(tc_reduce_launch *launch) {
     bool is_long = plan->reduced_count > TC_MAX_ROW_LENGTH;
     // Two packs a thread within a warp, four within a block, and eight where that saves threads.
     int shift = log2_up(packs);
-    plan->shift = is_long                    ? BLOCK_SHIFT
-                  : shift <= WARP_SHIFT + 1  ? clamp(shift - 1, 0, WARP_SHIFT)
-                  : shift <= BLOCK_SHIFT + 2 ? shift - 2
-                                             : shift - 3;
-    launch->threads = 1 << (plan->shift > BLOCK_SHIFT ? plan->shift : BLOCK_SHIFT);
+    plan->shift = is_long                                     ? TC_BLOCK_SHIFT
+                  : plan->reduced_count <= TC_SHORT_REDUCTION ? 0
+                  : shift <= WARP_SHIFT + 1                   ? clamp(shift - 1, 0, WARP_SHIFT)
+                  : shift <= TC_BLOCK_SHIFT + 2               ? shift - 2
+                                                              : shift - 3;
+    launch->threads = 1 << (plan->shift > TC_BLOCK_SHIFT ? plan->shift : TC_BLOCK_SHIFT);
     launch->blocks = tc_divide_up(plan->kept_count, launch->threads >> plan->shift);
     launch->packs = 1 << clamp(shift - plan->shift, 0, 4);
     // Such rows mostly start off a vector's alignment, so neighbouring threads take neighbours.
@@ -54,8 +53,9 @@ static void plan_rows(tc_reduce_launch *launch) {
 static void plan_columns(tc_reduce_launch *launch) {
     tc_reduce_plan *plan = &launch->plan;
     int64_t packs = tc_divide_up(plan->kept_count, TC_REDUCE_LANES);
-    int tallest = BLOCK_SHIFT - clamp(log2_up(packs), 0, WARP_SHIFT);
+    int tallest = TC_BLOCK_SHIFT - clamp(log2_up(packs), 0, WARP_SHIFT);
     plan->shift = clamp(log2_up(tc_divide_up(plan->reduced_count, TC_REDUCE_BATCH)), 0, tallest);
+    if (plan->reduced_count <= TC_SHORT_REDUCTION) plan->shift = 0;
     launch->threads = TC_BLOCK;
     launch->blocks = tc_divide_up(packs, TC_BLOCK >> plan->shift);
     // A block ends with several barriers and writes many partials, so it needs some work first.
@@ -83,7 +83,7 @@ tc_reduce_launch tc_plan_finish(const tc_reduce_plan *split) {
     _Static_assert(TC_MAX_FINISH_BLOCK == 1 << 10, "");
     int results = log2_up(split->kept_count), narrowest = clamp(results, 0, sector_shift);
     int height = clamp(log2_up(tc_divide_up(split->splits, per_thread)), 0, max_shift - narrowest);
-    int width = clamp(tc_least(results, BLOCK_SHIFT - height), narrowest, BLOCK_SHIFT);
+    int width = clamp(tc_least(results, TC_BLOCK_SHIFT - height), narrowest, TC_BLOCK_SHIFT);
     tc_reduce_launch launch = {.plan = *split,
                                .blocks = tc_divide_up(split->kept_count, 1 << width),
                                .threads = 1 << (width + height)};

@@ -13,7 +13,7 @@ tc_status tc_gpu_iota(tc_device *device, int64_t *data, int64_t count) {
 }
 
 tc_status tc_gpu_random(tc_device *device, const tc_draw *draw) {
-    const int max_blocks = 4096; // each one begins with a load and an atomic
+    const int max_blocks = 4096; // so that a rejection sampler has several elements for each thread
     int64_t blocks = tc_least(tc_divide_up(draw->positions, TC_BLOCK), max_blocks);
     return tc_gpu_launch(tc_gpu_of(device), tc_random_kernel_for(draw->distribution), blocks,
                          TC_BLOCK, (void *[]){(void *)draw});

@@ -1,42 +1,33 @@
 #include "cuda/prebuilt/scan/choice.cuh"
 #include "cuda/prebuilt/scan/scan.h"
+#include "cuda/skeletons/running.cuh"
 
 namespace tc {
 
-// The total of some elements since the last start of a row among them.
 template <class R>
-struct Run {
-    typename R::State total;
-    int has_start;
-
-    TC_DEVICE Run after(const Run &earlier) const {
-        return {has_start ? total : R::append(earlier.total, total), has_start | earlier.has_start};
+__global__ void __launch_bounds__(TC_MAX_ROW_BLOCK)
+    scan_rows_kernel(const tc_reduce_plan plan,
+                     const __grid_constant__ Space<int64_t, 1, 1, 1> space,
+                     const __grid_constant__ Slots<2> slots) {
+    using T = typename R::State;
+    constexpr int lanes = TC_REDUCE_LANES, batch = 2;
+    const Row<Space<int64_t, 1, 1, 1>, false> row(plan, space, plan.shift, false);
+    RunningTotal<R> total;
+    await_predecessor();
+    for (int first = 0; first * lanes << plan.shift < plan.reduced_count; first += batch) {
+        Pack<T, lanes> packs[batch];
+        TC_UNROLL for (int i = 0; i < batch; i++) {
+            packs[i] = load<T, lanes>(slots[1], slots[1].mode, row.place(first + i), 0);
+        }
+        TC_UNROLL for (int i = 0; i < batch; i++) {
+            total.add(row, packs[i].lanes);
+            store(slots[0], slots[0].mode, row.place(first + i), 0, packs[i]);
+        }
     }
-    TC_DEVICE Run from_lane_below(int distance) const {
-        return shuffle(*this, [=](uint32_t word) { return __shfl_up_sync(~0u, word, distance); });
-    }
-};
-
-// What all earlier threads of the block have run up to. Thread 0 gets nothing of use.
-template <class R>
-TC_DEVICE typename R::State run_before(Run<R> run) {
-    __shared__ Run<R> of_warp[TC_BLOCK / 32];
-    int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    TC_UNROLL for (int distance = 1; distance < 32; distance *= 2) {
-        Run<R> below = run.from_lane_below(distance);
-        if (lane >= distance) run = run.after(below);
-    }
-    if (lane == 31) of_warp[warp] = run;
-    run = run.from_lane_below(1);
-    __syncthreads();
-    Run<R> earlier = of_warp[0];
-    for (int other = 1; other < warp; other++)
-        earlier = of_warp[other].after(earlier);
-    return warp == 0 ? run.total : lane == 0 ? earlier.total : run.after(earlier).total;
 }
 
 template <class R>
-__global__ void __launch_bounds__(TC_BLOCK) scan_rows_kernel(const tc_scan_plan plan) {
+__global__ void __launch_bounds__(TC_BLOCK) scan_chunks_kernel(const tc_scan_plan plan) {
     using T = typename R::State;
     constexpr int size = TC_SCAN_TILE_BYTES / sizeof(T), each = size / TC_BLOCK;
     __shared__ T tile[size + TC_BLOCK]; // each thread's elements, and a gap across the banks
@@ -44,12 +35,8 @@ __global__ void __launch_bounds__(TC_BLOCK) scan_rows_kernel(const tc_scan_plan 
     // The totals go backwards, which leaves in the cache what the second launch reads first.
     unsigned block = plan.results ? blockIdx.x : gridDim.x - 1 - blockIdx.x;
     unsigned chunk = block % (unsigned)plan.chunks;
-    int period = plan.chunks > 1 ? size : (int)plan.length, most = size / period * period;
-    int64_t start = plan.chunks > 1
-                        ? block / (unsigned)plan.chunks * plan.length + chunk * plan.chunk
-                        : (int64_t)block * most;
-    int count = min((int64_t)most, plan.chunks > 1 ? plan.length - chunk * plan.chunk
-                                                   : plan.outer * plan.length - start);
+    int64_t start = block / (unsigned)plan.chunks * plan.length + chunk * plan.chunk;
+    int count = min(plan.chunk, plan.length - chunk * plan.chunk);
     const T *values = (const T *)plan.values + start;
     T *totals = (T *)plan.totals, *mine = tile + threadIdx.x * (each + 1), x[each] = {};
     T *across = tile + threadIdx.x + threadIdx.x / each;
@@ -63,14 +50,10 @@ __global__ void __launch_bounds__(TC_BLOCK) scan_rows_kernel(const tc_scan_plan 
     TC_UNROLL for (int i = 0; i < each; i++) across[i * pitch] = x[i];
     __syncthreads();
 
-    int in_row = threadIdx.x * each % period, first_start = in_row == 0 ? 0 : period - in_row;
-    TC_UNROLL for (int i = 0; i < each; i++) {
-        x[i] = i == 0 || in_row == 0 ? mine[i] : R::append(x[i > 0 ? i - 1 : 0], mine[i]);
-        in_row = in_row + 1 == period ? 0 : in_row + 1;
-    }
-    T before = run_before<R>({x[each - 1], first_start < each});
-    TC_UNROLL for (int i = 0; i < each; i++) mine[i] =
-        i < first_start ? R::append(before, x[i]) : x[i];
+    TC_UNROLL for (int i = 0; i < each; i++) x[i] =
+        i ? R::append(x[i ? i - 1 : 0], mine[i]) : mine[0];
+    T total, before = scan_group<R>(x[each - 1], TC_BLOCK_SHIFT, total);
+    TC_UNROLL for (int i = 0; i < each; i++) mine[i] = threadIdx.x ? R::append(before, x[i]) : x[i];
     __syncthreads();
 
     if (!plan.results) {
@@ -116,10 +99,11 @@ __global__ void __launch_bounds__(TC_BLOCK) scan_columns_kernel(const tc_scan_pl
 
 } // namespace tc
 
-const void *tc_scan_kernel_for(tc_op op, tc_dtype dtype, bool along_rows) {
+const void *tc_scan_kernel_for(tc_op op, tc_dtype dtype, tc_scan_layout layout) {
     return tc::with_reducer(op, dtype, [=](auto reducer) {
         using R = decltype(reducer);
-        return along_rows ? (const void *)tc::scan_rows_kernel<R>
-                          : (const void *)tc::scan_columns_kernel<R>;
+        return layout == TC_SCAN_ROWS     ? (const void *)tc::scan_rows_kernel<R>
+               : layout == TC_SCAN_CHUNKS ? (const void *)tc::scan_chunks_kernel<R>
+                                          : (const void *)tc::scan_columns_kernel<R>;
     });
 }

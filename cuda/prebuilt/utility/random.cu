@@ -1,31 +1,14 @@
-// Fills an array with random numbers, and advances the generator.
+// Fills an array with random numbers.
 #include "cuda/prebuilt/utility/utility.h"
 #include "cuda/skeletons/space.cuh"
 #include "ops/rejection.h"
 
 namespace tc {
 
-// Where this draw starts. The last block to have read the position moves it on.
-TC_FN tc_counter claim_positions(const tc_draw &draw) {
-    __shared__ tc_counter shared_start;
-    await_predecessor();
-    volatile tc_random_state *state = draw.state;
-    if (threadIdx.x == 0) shared_start = {state->counter.position, state->counter.stream};
-    __syncthreads();
-    tc_counter start = shared_start;
-    if (threadIdx.x == 0) {
-        __threadfence();
-        if (atomicAdd((unsigned long long *)&draw.state->readers, 1) == gridDim.x - 1) {
-            state->counter.position = start.position + draw.positions;
-            state->readers = 0;
-        }
-    }
-    return start;
-}
-
 template <tc_distribution Distribution>
 __global__ void __launch_bounds__(TC_BLOCK) random_kernel(const __grid_constant__ tc_draw draw) {
-    tc_counter start = claim_positions(draw);
+    await_predecessor();
+    tc_counter start = tc_draw_start(&draw);
     int64_t step = (int64_t)gridDim.x * TC_BLOCK;
     for (int64_t i = (int64_t)blockIdx.x * TC_BLOCK + threadIdx.x; i < draw.positions; i += step)
         tc_random_fill(Distribution, &draw, start, i);
@@ -38,7 +21,8 @@ template <tc_distribution Distribution>
 __global__ void __launch_bounds__(TC_BLOCK) rejection_kernel(const __grid_constant__ tc_draw draw) {
     const int batch = 16;
     __shared__ tc_random_word results[batch][TC_BLOCK];
-    tc_counter start = claim_positions(draw);
+    await_predecessor();
+    tc_counter start = tc_draw_start(&draw);
     const uint32_t step = gridDim.x * TC_BLOCK;
     const bool varies = tc_parameters_vary(&draw);
     bool is_prepared = false;

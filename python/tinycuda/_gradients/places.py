@@ -193,7 +193,7 @@ class Adjoint:
         else:
             assigned, added = [], pieces
         is_sum = for_sums or added or (whole is not None and whole[1].dtype != self.dtype)
-        create = _core.empty if is_covered else _core.zeros
+        create = _core._deferred if is_covered else _core.zeros
         dtype = working_dtype(self.dtype) if is_sum else self.dtype
         self._buffer = create(self.size, dtype, device=self.device)
         for place, gradient in assigned:

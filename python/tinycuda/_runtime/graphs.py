@@ -25,6 +25,7 @@ _CONSTANTS = (type(None), int, float, complex, str, bytes, np.generic, np.dtype,
 class _Thread(threading.local):
     # Set where a replay would hide the operators from whoever is watching them.
     calls_directly = False
+    is_in_graph = False  # while it warms up or is captured
 
 
 this_thread = _Thread()
@@ -117,11 +118,11 @@ class _Signature:
     def _run(self, given: _Nest, tensors: Sequence[Tensor]) -> Any:
         arguments = _fill(given.form, given.structure, tensors)
         leaves, structure = flatten(arguments)
-        this_thread.calls_directly = True
+        this_thread.calls_directly = this_thread.is_in_graph = True
         try:
             result = self.fn(*arguments[0], **arguments[1])
         finally:
-            this_thread.calls_directly = False
+            this_thread.calls_directly = this_thread.is_in_graph = False
         leaves_after, structure_after = flatten(arguments)
         if structure != structure_after or not all(map(operator.is_, leaves, leaves_after)):
             raise RuntimeError(

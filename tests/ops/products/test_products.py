@@ -116,7 +116,7 @@ def test_cross_of_vectors_in_a_plane(device):
 def test_cross_is_one_pass_and_nothing_waits(device):
     a, b = tc.ones((2, 100, 3), np.float32, device=device)
     tc.fusion.flush()
-    assert tc.fusion.explain(tc.cross, a, b).count("over (100, ") == 1
+    assert tc.fusion.explain(tc.cross, a, b).count("Group") == 1
     with tc.forbid_sync():
         results = tc.cross(a, b), tc.kron(a[0], b[0]), tc.matvec(a, b[0]), tc.vecmat(a[:, 0], b)
     assert [x.sum().item() for x in results] == [0, 9, 300, 300]

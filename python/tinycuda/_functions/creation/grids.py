@@ -29,7 +29,7 @@ def _open_grid(lines: list[Tensor]) -> tuple[Tensor, ...]:
 
 
 def _dense_grid(lines: list[Tensor], dtype: DTypeLike, device: DeviceLike | None) -> Tensor:
-    grid = _core.empty((len(lines), *map(len, lines)), dtype, device=device)
+    grid = _core._deferred((len(lines), *map(len, lines)), dtype, device=device)
     for axis, coordinates in enumerate(_open_grid(lines)):
         grid[axis] = coordinates
     return grid

@@ -285,14 +285,13 @@ def eye(
     `like` only supplies a default device.
     """
     device = _device_like("eye", device, like)
-    matrix = _core.zeros((N, N if M is None else M), dtype, order, device=device)
+    matrix = _core._deferred((N, N if M is None else M), dtype, order, device=device)
     rows, columns = matrix.shape
-    offset = operator.index(k)
-    row, column = max(-offset, 0), max(offset, 0)
-    length = min(rows - row, columns - column)
-    if length > 0:
-        corner = matrix[row:, column:]
-        _core._strided(corner, (length,), (sum(matrix.strides),), writable=True)[...] = 1
+    place = rows - 1 + max(-rows, min(operator.index(k), columns))
+    if matrix.size:
+        # Each row is a window on one line, a place further back than the row above.
+        line = _core._iota(rows + columns - 1, matrix.device) == place
+        matrix[...] = _core._strided(line, (rows, columns), (1, 1))[::-1]
     return matrix
 
 

@@ -139,7 +139,7 @@ def _edge_weights(near: Any, far: Any) -> tuple[Any, Any, Any]:
 
 def _derivative(f: Tensor, spacing: Any, axis: int, edge_order: int) -> Tensor:
     length, working = f.shape[axis], inexact_dtype(f.dtype)
-    result = _core.empty_like(f, working if f.dtype.kind in "iu" else f.dtype)
+    result = _core._deferred_like(f, working if f.dtype.kind in "iu" else f.dtype)
     source, target = _slicer(f, axis), _slicer(result, axis)
     is_uniform = not isinstance(spacing, Tensor) or spacing.ndim == 0
 
@@ -248,7 +248,7 @@ def unwrap(
         raise TypeError(f"unwrap: needs signed real values, but p and the period give {dtype}")
     if isinstance(limit, Tensor) and dtype.kind != "i":
         limit = cast(limit, dtype)
-    result = _core.empty_like(x, dtype)
+    result = _core._deferred_like(x, dtype)
     source, target = _slicer(x, along), _slicer(result, along)
     wraps = _wraps(cast(source(1, None), dtype) - source(None, -1), cycle, limit)
     target(0, 1)[...] = source(0, 1)

@@ -9,7 +9,7 @@ def round_to_decimals(x: Tensor, decimals: int, out: Tensor | None) -> Tensor:
     if x.dtype.kind == "b":
         raise TypeError(f"round: cannot round bool to {decimals} decimals; cast it first")
     if x.dtype.kind == "c":
-        result = _core.empty_like(x)
+        result = _core._deferred_like(x)
         result.real = round_to_decimals(x.real, decimals, None)
         result.imag = round_to_decimals(x.imag, decimals, None)
     elif x.dtype.kind in "iu" and decimals > 0:

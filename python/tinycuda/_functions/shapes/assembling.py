@@ -60,7 +60,7 @@ def block(arrays: Any) -> Tensor:
     places: list[Any] = []
     shape = _lay_out(arrays, ndim - depths[0], iter(blocks), [0] * ndim, places)
     dtype = _core.result_type(*{x.dtype for x in blocks})
-    result = _core.empty(shape, dtype, order_for(*blocks), device=blocks[0].device)
+    result = _core._deferred(shape, dtype, order_for(*blocks), device=blocks[0].device)
     for place, x in zip(places, blocks, strict=True):
         result[*place, ...] = x
     return result

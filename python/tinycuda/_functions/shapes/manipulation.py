@@ -42,8 +42,6 @@ __all__ = [
 
 # Tiling splits each axis in two and needs two more for the rest, out of a tensor's sixteen.
 _AXES_TILED_AT_ONCE = 7
-# Each axis that is rolled doubles the number of blocks to copy.
-_AXES_ROLLED_AT_ONCE = 4
 
 
 def read_whole(name: str, what: str, value: Any) -> int:
@@ -196,17 +194,11 @@ def rollaxis(a: Operand, axis: SupportsIndex, start: SupportsIndex = 0) -> Tenso
     return _core.moveaxis(x, source, place - (source < place))
 
 
-def _rolled_pieces(length: int, shift: int) -> list[tuple[slice, slice]]:
-    """Where the pieces of one axis go, and where they come from."""
-    shift %= length or 1
-    if shift == 0:
-        return [(slice(None), slice(None))]
-    return [(slice(shift, None), slice(-shift)), (slice(shift), slice(-shift, None))]
-
-
 def roll(a: Operand, shift: Shape, axis: Axes | None = None) -> Tensor:
     """Shift the elements along the axes, or else in C order. Those that fall off come round."""
     x = read_tensor("roll", a)
+    if type(shift) is int and type(axis) is int and abs(shift) < 2**63:
+        return _core._roll(x, shift, axis)
     if axis is None:
         return roll(x.reshape(-1), shift, 0).reshape(x.shape)
     if isinstance(shift, float):
@@ -222,13 +214,12 @@ def roll(a: Operand, shift: Shape, axis: Axes | None = None) -> Tensor:
     for each, amount in zip(axes, shifts, strict=True):
         totals[each] += amount
 
-    moved = [each for each, length in enumerate(x.shape) if totals[each] % (length or 1)]
-    for start in range(0, max(len(moved), 1), _AXES_ROLLED_AT_ONCE):
-        chosen = moved[start : start + _AXES_ROLLED_AT_ONCE]
-        amounts = [total if each in chosen else 0 for each, total in enumerate(totals)]
-        source, x = x, _core.empty_like(x)
-        for block in itertools.product(*map(_rolled_pieces, x.shape, amounts)):
-            x[*(to for to, _ in block)] = source[*(origin for _, origin in block)]
+    moved = {each: total % (x.shape[each] or 1) for each, total in enumerate(totals)}
+    if not any(moved.values()):
+        return x.copy("K")
+    for each, amount in moved.items():
+        if amount:
+            x = _core._roll(x, amount, each)
     return x
 
 

@@ -153,7 +153,12 @@ def pad(
     centre = [
         slice(pair[0], pair[0] + extent) for extent, pair in zip(x.shape, widths, strict=True)
     ]
-    result = _core.empty(shape, x.dtype, order_for(x), device=x.device)
+    result = _core._deferred(shape, x.dtype, order_for(x), device=x.device)
+    values = [value for pair in options for value in pair]
+    if mode == "constant" and any(map(any, widths)) and all(v is values[0] for v in values):
+        # Fusion writes each element once all the same, and has fewer pieces to tell apart.
+        result[...] = values[0]
+        mode = "empty"
     result[tuple(centre)] = x
 
     for axis, extent in enumerate(x.shape):

@@ -72,7 +72,7 @@ def _by_slices(x: Tensor, taps: Tensor) -> Tensor:
 def _by_matmul(x: Tensor, block: Tensor, scratch: int) -> Tensor:
     """One product applies each row of taps at every place; a skewed sum then lines the rows up."""
     height, width = block.shape
-    result = _core.empty(len(x) - block.size + 1, block.dtype, device=x.device)
+    result = _core._deferred(len(x) - block.size + 1, block.dtype, device=x.device)
     step = scratch // (height + width)
     for start in range(0, len(result), step):
         part = result[start : start + step]
@@ -128,7 +128,7 @@ def _convolve(x: Tensor, v: Tensor, mode: str, skip_more: bool = False) -> Tenso
     dtype = _core.result_type(x, v)
     v = cast(v, working_dtype(dtype))
     inner = len(x) - edge
-    result = _core.empty(before + inner + after, dtype, device=x.device)
+    result = _core._deferred(before + inner + after, dtype, device=x.device)
     result[before : before + inner] = _inside(x, v[::-1])
     if before:
         result[:before] = _ramp(x[:edge], v[:edge])[-before:]

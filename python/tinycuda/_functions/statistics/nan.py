@@ -369,7 +369,7 @@ def nan_to_num(
     if kind(source.dtype) in "biu":
         result = source.copy("K") if copy else source
         return result if result.ndim else result[()]
-    result = _core.empty_like(source) if copy else source
+    result = _core._deferred_like(source) if copy else source
     result.real = _finite(source.real, nan, posinf, neginf)
     if source.dtype.kind == "c":
         result.imag = _finite(source.imag, nan, posinf, neginf)
