@@ -7,6 +7,8 @@
 #include "binding/basics/tensor.h"
 #include "binding/constants.h"
 #include "binding/interop/array_ufunc.h"
+#include "binding/numpy/function.h"
+#include "binding/numpy/slots.h"
 #include "binding/operators/elementwise.h"
 #include "binding/runtime/host.h"
 #include "cpu/backend.h"
@@ -41,6 +43,9 @@ static tcpy_callable *const callable_tables[] = {
     tcpy_tracing_callables,
     tcpy_compile_callables,
     tcpy_kernel_callables,
+    tcpy_engine_callables,
+    tcpy_function_callables,
+    tcpy_array_callables,
     NULL, // the end
 };
 
@@ -67,7 +72,8 @@ static bool process_init(void) {
     tcpy_host_init();
     tc_fusion_init();
     done = PyArray_ImportNumPyAPI() == 0 && tcpy_errors_init() && tcpy_dtypes_init() &&
-           tcpy_device_init() && tensor_type_init() && tcpy_ok(tc_core_init(&tc_cpu_backend));
+           tcpy_device_init() && tensor_type_init() && tcpy_array_type_init() &&
+           tcpy_function_type_init() && tcpy_ok(tc_core_init(&tc_cpu_backend));
     return done;
 }
 
@@ -94,6 +100,8 @@ static bool add_callables(PyObject *module) {
 static int module_exec(PyObject *module) {
     bool ok = process_init() && PyModule_AddType(module, tcpy_tensor_type) == 0 &&
               PyModule_AddType(module, tcpy_device_type) == 0 &&
+              PyModule_AddObjectRef(module, "_Array", (PyObject *)tcpy_array_type) == 0 &&
+              PyModule_AddObjectRef(module, "_Function", (PyObject *)tcpy_function_type) == 0 &&
               PyModule_AddObjectRef(module, "CudaError", tcpy_cuda_error) == 0 &&
               PyModule_AddObjectRef(module, "CompileError", tcpy_compile_error) == 0 &&
               PyModule_AddObjectRef(module, "OutOfMemoryError", tcpy_out_of_memory_error) == 0 &&

@@ -98,11 +98,15 @@ else:
             names[name] = getattr(import_module(_HOMES[name]), name)
         elif name in _SUBMODULES:
             names[name] = import_module(f"tinycuda.{name}")
+        elif name in ("load_ipython_extension", "unload_ipython_extension"):
+            return getattr(import_module("tinycuda._scripts.notebooks"), name)
         elif "__all__" not in names and (name == "__all__" or not name.startswith("_")):
             for key, value in vars(import_module("tinycuda._functions.on_demand")).items():
                 if not key.startswith("_"):
                     names.setdefault(key, value)
-            names["__all__"] = sorted(key for key in {*names, *_LAZY} if not key.startswith("_"))
+            # A star import must not hide NumPy behind tinycuda.numpy.
+            public = {*names, *_LAZY} - {"numpy"}
+            names["__all__"] = sorted(key for key in public if not key.startswith("_"))
         elif name not in names:
             raise _exclusions.missing(name)
         _pickled_names.publish(names)

@@ -4,9 +4,10 @@ import argparse
 import os
 import runpy
 import sys
+from importlib import import_module
+from typing import Any
 
 import tinycuda as tc
-from tinycuda._runtime import diagnosis
 
 
 def _profile_script(script: str, arguments: list[str], trace: str | None, rows: int) -> None:
@@ -23,10 +24,51 @@ def _profile_script(script: str, arguments: list[str], trace: str | None, rows: 
             profile.save_trace(trace)
 
 
+def _add_run(commands: Any) -> argparse.ArgumentParser:
+    run: argparse.ArgumentParser = commands.add_parser(
+        "run", help="run a NumPy script unmodified, with its large arrays on the GPU"
+    )
+    for flag, meaning in {
+        "--report": "show, by line, what ran where and why, and what would help",
+        "--check": "repeat in NumPy each call that the device takes, and compare",
+        "--fast-random": "make large draws on the device even with a seed; the numbers change",
+        "-m": "the script is a module's name",
+    }.items():
+        run.add_argument(flag, action="store_true", help=meaning)
+    run.add_argument(
+        "--include",
+        metavar="PACKAGE",
+        action="append",
+        default=[],
+        help="treat an installed package as your own code",
+    )
+    # One list, since argparse would drop a `--` that follows a positional argument.
+    run.add_argument("command_line", nargs=argparse.REMAINDER, metavar="script [arguments]")
+    return run
+
+
+def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    from tinycuda._numpy import engine, packages
+    from tinycuda._scripts import running
+
+    words = options.command_line[options.command_line[:1] == ["--"] :]
+    if not words:
+        parser.error("name a script or, after -m, a module")
+    if not options.m and not os.path.exists(words[0]):
+        parser.error(f"there is no script {words[0]}")
+    packages.included.update(options.include)
+    engine.state.has_fast_random = options.fast_random
+    for option, module in ((options.report, "reports"), (options.check, "checks")):
+        if option:
+            import_module(f"tinycuda._scripts.{module}").begin()
+    running.run(words[0], words[1:], is_module=options.m)
+
+
 def _main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tinycuda")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show the driver, cards and libraries, and what to fix")
+    run = _add_run(commands)
     profile = commands.add_parser("profile", help="run a script, and show where its time went")
     # Absolute, since the script may change the working folder.
     profile.add_argument(
@@ -38,7 +80,11 @@ def _main() -> None:
     options = parser.parse_args()
 
     if options.command == "info":
+        from tinycuda._runtime import diagnosis
+
         print(diagnosis.report(tc.__version__))
+    elif options.command == "run":
+        _run(run, options)
     elif not os.path.isfile(options.script):
         profile.error(f"there is no script {options.script}")
     elif options.trace and not os.access(os.path.dirname(options.trace), os.W_OK):

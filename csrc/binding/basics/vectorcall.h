@@ -7,6 +7,9 @@
 
 typedef PyObject *(*tcpy_vectorcall)(PyObject *, PyObject *const *, size_t, PyObject *);
 
+PyAPI_FUNC(PyObject *) PyObject_Vectorcall(PyObject *, PyObject *const *, size_t, PyObject *);
+PyAPI_FUNC(PyObject *) PyVectorcall_Call(PyObject *, PyObject *, PyObject *);
+
 static inline Py_ssize_t tcpy_argument_count(size_t flagged_count) {
     return (Py_ssize_t)(flagged_count & SIZE_MAX >> 1);
 }

@@ -1,5 +1,7 @@
 #include "core/basics/fault.h"
 
+_Thread_local bool tc_checks_at_once;
+
 tc_status tc_fault_raise(tc_fault fault) {
     switch (fault) {
     case TC_FAULT_NEGATIVE_POWER:

@@ -1,6 +1,7 @@
 #include "core/indexing/ordering.h"
 
 #include "core/basics/stats.h"
+#include "core/indexing/summaries.h"
 #include "core/operators/chain.h"
 #include "core/operators/transfer.h"
 #include "core/runtime/profile.h"
@@ -121,44 +122,14 @@ done:
     return tc_chain_end(status, &result, out);
 }
 
-// The counts of recent masks, so that `x[m] = f(x[m], y[m])` waits once. Under the host's lock.
-typedef struct {
-    uint64_t serial, version;
-    int64_t offset, length, count;
-} mask_count;
-
-static mask_count counted[8];
-
-static tc_status count_true(const tc_tensor *mask, int64_t *out) {
-    const char *doing = "counting for nonzero, unique or a boolean index";
-    const tc_storage *storage = mask->storage;
-    uint64_t version = storage->version;
-    int64_t length = tc_tensor_numel(mask);
-    mask_count *known = &counted[storage->serial % (sizeof counted / sizeof *counted)];
-    tc_tensor total = {0};
-    tc_status status = TC_OK;
-    if (known->serial == storage->serial && known->version == version &&
-        known->offset == mask->offset && known->length == length &&
-        !tc_storage_is_exposed(storage)) {
-        *out = known->count;
-        return tc_device_check_may_wait(storage->device, doing);
-    }
-    bool may_change = tc_storage_is_exposed(storage);
-    TC_TRY(tc_reduce(TC_REDUCE_SUM, mask, (1u << mask->ndim) - 1, false, TC_DTYPE_NONE, &total));
-    TC_TRY(tc_read(doing, &total, out));
-    if (!may_change) *known = (mask_count){storage->serial, version, mask->offset, length, *out};
-done:
-    tc_tensor_clear(&total);
-    return status;
-}
-
 tc_status tc_flatnonzero(const tc_tensor *x, tc_tensor *out) {
     tc_tensor mask = {0}, result = {0};
     int64_t count = 0, length = tc_tensor_numel(x);
     tc_node node;
     tc_status status = TC_OK;
     TC_TRY(tc_as_contiguous(x, TC_BOOL, &mask));
-    TC_TRY(count_true(&mask, &count));
+    TC_TRY(tc_summarize("counting for nonzero, unique or a boolean index", TC_REDUCE_SUM, &mask,
+                        &count));
     TC_TRY(tc_tensor_new(tc_tensor_device(x), TC_I64, 1, &count, &result));
     if (count == 0) goto done;
     mask.ndim = 1;

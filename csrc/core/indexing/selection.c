@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/indexing/ordering.h"
+#include "core/indexing/summaries.h"
 #include "core/operators/chain.h"
 #include "core/operators/transfer.h"
 
@@ -131,17 +132,17 @@ done:
     return status;
 }
 
+static bool is_checked_now(const tc_tensor *array) {
+    return tc_tensor_device(array) == tc_cpu || tc_checks_at_once;
+}
+
 static tc_status check_bounds(const tc_tensor *array, int64_t extent) {
-    if (tc_tensor_device(array) != tc_cpu)
+    if (!is_checked_now(array))
         return extent ? TC_OK : tc_fail(TC_ERROR_INDEX, "cannot index an axis with size 0");
     tc_status status = TC_OK;
     for (tc_reduction end = TC_REDUCE_MIN; end <= TC_REDUCE_MAX; end++) {
-        tc_tensor extreme;
         int64_t index = 0;
-        TC_TRY(tc_reduce(end, array, (1u << array->ndim) - 1, false, TC_DTYPE_NONE, &extreme));
-        status = tc_read("indexing", &extreme, &index);
-        tc_tensor_clear(&extreme);
-        TC_TRY(status);
+        TC_TRY(tc_summarize("indexing", end, array, &index));
         if (index < -extent || index >= extent)
             return tc_fail(TC_ERROR_INDEX,
                            "index %" PRId64 " is out of bounds for an axis with size %" PRId64,
@@ -158,7 +159,7 @@ static tc_status settle(tc_selection *selection, bool is_empty, int trailing) {
     selection->is_checked = true;
     for (int i = 0; i < selection->count; i++) {
         tc_tensor *array = &selection->indices[i].array, moved;
-        selection->is_checked &= selection->is_distinct || tc_tensor_device(array) == tc_cpu;
+        selection->is_checked &= selection->is_distinct || is_checked_now(array);
         if (!is_empty && !selection->is_distinct)
             TC_TRY(check_bounds(array, selection->indices[i].extent));
         if (tc_tensor_device(array) != device) {

@@ -2,6 +2,7 @@
 
 #include "core/operators/assign.h"
 #include "core/operators/chain.h"
+#include "core/operators/transfer.h"
 #include "core/runtime/profile.h"
 #include "core/tensor/node.h"
 
@@ -120,6 +121,12 @@ tc_status tc_fault_if_any_steal(tc_tensor *x, tc_fault fault) {
     tc_status status = tc_any(x, (1u << x->ndim) - 1, false, &any);
     tc_tensor_clear(x);
     TC_TRY(status);
+    if (tc_checks_at_once) {
+        tc_b8 is_true = false;
+        TC_TRY(tc_read("a check", &any, &is_true));
+        status = tc_fault_raise(is_true ? fault : TC_FAULT_NONE);
+        goto done;
+    }
     TC_TRY(tc_tensor_access(&any, TC_ACCESS_READ, &flag));
     TC_TRY(TC_TIMED(device, "check", 0,
                     device->backend->fault_if(device, (const tc_b8 *)flag, fault)));

@@ -39,6 +39,21 @@ tc_status tc_read(const char *name, const tc_tensor *x, void *host) {
     return status;
 }
 
+tc_status tc_write(const tc_tensor *x, const void *host) {
+    tc_device *device = tc_tensor_device(x);
+    int64_t nbytes = tc_tensor_nbytes(x);
+    char *data = NULL;
+    tc_status status = tc_tensor_access(x, TC_ACCESS_WRITE, &data);
+    if (status != TC_OK) return status;
+    if (device == tc_cpu) {
+        memcpy(data, host, (size_t)nbytes);
+        return TC_OK;
+    }
+    tc_stat_add(TC_STAT_BYTES_TO_DEVICE, nbytes);
+    return TC_SPAN(device, TC_SPAN_TRANSFER, "to device", nbytes,
+                   device->backend->upload(device, data, host, nbytes));
+}
+
 static tc_status download(const tc_tensor *x, tc_tensor *out) {
     tc_tensor result = {0};
     char *target = NULL;

@@ -12,3 +12,5 @@ TC_CHECKED tc_transfer_pinned(const tc_tensor *x, tc_device *gpu, tc_tensor *out
 
 // Writes the elements of x to `host` in C order, waiting for the device. `name` is for messages.
 TC_CHECKED tc_read(const char *name, const tc_tensor *x, void *host);
+// The reverse, for a contiguous x.
+TC_CHECKED tc_write(const tc_tensor *x, const void *host);

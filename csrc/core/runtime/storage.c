@@ -264,6 +264,20 @@ done:
     return status;
 }
 
+tc_status tc_storage_discard(tc_storage *storage) {
+    tc_status status = tc_device_lock(storage->device);
+    if (status != TC_OK) return status;
+    if (tc_active_scheduler) status = tc_active_scheduler->prepare(storage, true);
+    if (status == TC_OK && storage->block && !tc_storage_is_exposed(storage) &&
+        !storage->last_return) {
+        tc_pool_free_used(storage->block, storage->used);
+        storage->block = NULL;
+        storage->data = NULL;
+    }
+    tc_device_unlock(storage->device);
+    return status;
+}
+
 tc_status tc_storage_note_copy(tc_storage *pinned, bool writes) {
     tc_usage copy;
     tc_status status = TC_OK;

@@ -63,6 +63,9 @@ typedef enum {
 // thread's stream after others that use them. Waits only for copies of pinned memory. Operators
 // come by way of tc_tensor_access.
 TC_CHECKED tc_storage_access(tc_storage *storage, tc_access access, char **out);
+// Gives the bytes back to the pool, after the pending work on them. The next use finds others, of
+// undefined values. Memory that is not the pool's, or that others may use, stays.
+TC_CHECKED tc_storage_discard(tc_storage *storage);
 // Begins one more export while another is open.
 void tc_storage_share_export(tc_storage *storage);
 void tc_storage_end_export(tc_storage *storage);

@@ -1,0 +1,226 @@
+#include "binding/numpy/function.h"
+
+#include <structmember.h>
+
+#include "binding/basics/callables.h"
+#include "binding/numpy/on_device.h"
+#include "binding/numpy/on_host.h"
+#include "binding/numpy/placement.h"
+
+static PyObject *run_observed(tcpy_call *call, const char *reason, PyObject *refusal) {
+    int64_t since = tcpy_observed_time();
+    PyObject *text = refusal  ? Py_NewRef(refusal)
+                     : reason ? PyUnicode_FromString(reason)
+                              : Py_NewRef(Py_None);
+    if (!text) return NULL;
+    PyObject *result = tcpy_run_on_host(call, true);
+    tcpy_observe("host", (PyObject *)call->function, text, since, call->largest);
+    Py_DECREF(text);
+    return result;
+}
+
+static PyObject *run(tcpy_call *call) {
+    tcpy_placement placement;
+    if (!tcpy_place(call, &placement)) return NULL;
+    PyObject *refusal = NULL, *result = NULL;
+    if (placement.is_on_device) {
+        int64_t since = tcpy_observed_time();
+        result = tcpy_run_on_device(call, placement.nbytes, &refusal);
+        if (!refusal) {
+            tcpy_observe("device", (PyObject *)call->function, NULL, since, call->largest);
+            return result;
+        }
+    }
+    result = tcpy_engine.observer ? run_observed(call, placement.reason, refusal)
+                                  : tcpy_run_on_host(call, true);
+    Py_XDECREF(refusal);
+    return result;
+}
+
+PyObject *tcpy_dispatch(tcpy_function *function, PyObject *const *args, Py_ssize_t nargs,
+                        PyObject *kwnames) {
+    tcpy_call call;
+    PyObject *result = tcpy_call_init(&call, function, args, nargs, kwnames) ? run(&call) : NULL;
+    tcpy_call_clear(&call);
+    return result;
+}
+
+static PyObject *vectorcall(PyObject *self, PyObject *const *args, size_t count,
+                            PyObject *kwnames) {
+    return tcpy_dispatch((tcpy_function *)self, args, tcpy_argument_count(count), kwnames);
+}
+
+static tcpy_function *function_new(PyObject *host, tcpy_kind kind) {
+    tcpy_function *function = (tcpy_function *)PyType_GenericAlloc(tcpy_function_type, 0);
+    if (!function) return NULL;
+    function->vectorcall = vectorcall;
+    function->host = Py_NewRef(host);
+    function->kind = kind;
+    return function;
+}
+
+static PyObject *construct(PyTypeObject *Py_UNUSED(type), PyObject *args,
+                           PyObject *Py_UNUSED(keywords)) {
+    PyObject *host, *estimate;
+    int kind = 0, family = 0, flags[3] = {0};
+    double weight = 0, overhead = 0;
+    if (!PyArg_ParseTuple(args, "OiddipppO", &host, &kind, &weight, &overhead, &family, &flags[0],
+                          &flags[1], &flags[2], &estimate))
+        return NULL;
+    if (family < 0 || family >= TCPY_FAMILIES)
+        return PyErr_Format(PyExc_ValueError, "no family %d", family);
+    tcpy_function *function = function_new(host, kind);
+    if (!function) return NULL;
+    function->weight = weight;
+    function->overhead = overhead;
+    function->family = family;
+    function->writes_first = flags[0];
+    function->fuses = flags[1];
+    function->waits = flags[2];
+    function->estimate = Py_NewRef(estimate);
+    return (PyObject *)function;
+}
+
+static int traverse(PyObject *self, visitproc visit, void *arg) {
+    tcpy_function *function = (tcpy_function *)self;
+    PyObject *held[] = {(PyObject *)Py_TYPE(self), function->attributes, function->host,
+                        function->twin, function->estimate};
+    for (size_t i = 0; i < sizeof held / sizeof(PyObject *); i++)
+        Py_VISIT(held[i]);
+    return 0;
+}
+
+static void dealloc(PyObject *self) {
+    tcpy_function *function = (tcpy_function *)self;
+    PyObject_GC_UnTrack(self);
+    Py_XDECREF(function->attributes);
+    Py_XDECREF(function->host);
+    Py_XDECREF(function->twin);
+    Py_XDECREF(function->estimate);
+    PyObject_GC_Del(self);
+    Py_DECREF((PyObject *)tcpy_function_type);
+}
+
+static PyObject *host_get(PyObject *object) {
+    return Py_IS_TYPE(object, tcpy_function_type) ? ((tcpy_function *)object)->host : object;
+}
+
+// In all else it passes for NumPy's own.
+static PyObject *get_attribute(PyObject *self, PyObject *name) {
+    bool is_hosts = PyUnicode_CompareWithASCIIString(name, "__doc__") == 0 ||
+                    PyUnicode_CompareWithASCIIString(name, "__module__") == 0 ||
+                    PyUnicode_CompareWithASCIIString(name, "__class__") == 0;
+    PyObject *value = is_hosts ? NULL : PyObject_GenericGetAttr(self, name);
+    if (value || (!is_hosts && !PyErr_ExceptionMatches(PyExc_AttributeError))) return value;
+    PyErr_Clear();
+    return PyObject_GetAttr(host_get(self), name);
+}
+
+static PyObject *represent(PyObject *self) { return PyObject_Repr(host_get(self)); }
+static Py_hash_t hash(PyObject *self) { return PyObject_Hash(host_get(self)); }
+
+static PyObject *compare(PyObject *self, PyObject *other, int op) {
+    if (op != Py_EQ && op != Py_NE) Py_RETURN_NOTIMPLEMENTED;
+    return PyBool_FromLong((host_get(self) == host_get(other)) == (op == Py_EQ));
+}
+
+// As an attribute of a class, it is a method wherever NumPy's own would be.
+static PyObject *bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(type)) {
+    if (!instance || instance == Py_None ||
+        !(tcpy_is_array(instance) || PyType_GetSlot(Py_TYPE(host_get(self)), Py_tp_descr_get)))
+        return Py_NewRef(self);
+    static PyObject *method_type;
+    if (!method_type) method_type = PyObject_GetAttrString(tcpy_engine.hooks, "MethodType");
+    return method_type ? PyObject_CallFunctionObjArgs(method_type, self, instance, NULL) : NULL;
+}
+
+static PyObject *in_numpy(TCPY_PARAMETERS) {
+    (void)self;
+    if (nargs < 1) return PyErr_Format(PyExc_TypeError, "_in_numpy: expected a function");
+    tcpy_function function = {.host = args[0], .kind = TCPY_FOREIGN};
+    tcpy_call call;
+    PyObject *result = tcpy_call_init(&call, &function, args + 1, nargs - 1, kwnames)
+                           ? tcpy_run_on_host(&call, false)
+                           : NULL;
+    tcpy_call_clear(&call);
+    return result;
+}
+
+// A guard may be unpickled in a worker that has imported nothing else of ours.
+static PyObject *hooks_get(void) {
+    if (!tcpy_engine.hooks) Py_XDECREF(PyImport_ImportModule("tinycuda.numpy"));
+    return tcpy_engine.hooks;
+}
+
+static PyObject *guard_items(TCPY_PARAMETERS) {
+    (void)self, (void)kwnames;
+    if (nargs != 1) return PyErr_Format(PyExc_TypeError, "_guard_items: expected a container");
+    PyObject *x = args[0];
+    if (tcpy_is_array(x) || PyArray_CheckExact(x) || PyList_CheckExact(x) || PyDict_Check(x) ||
+        PyTuple_Check(x) || PyUnicode_CheckExact(x) || PyType_Check(x))
+        return Py_NewRef(x);
+    return hooks_get() ? PyObject_CallMethod(tcpy_engine.hooks, "guard_items", "(O)", x) : NULL;
+}
+
+// The verdicts are kept by the module's name.
+static PyObject *guard(TCPY_PARAMETERS) {
+    (void)self, (void)kwnames;
+    static PyObject *module_name, *verdicts;
+    if (nargs != 1) return PyErr_Format(PyExc_TypeError, "_guard: expected a function");
+    PyObject *callee = args[0];
+    if (Py_IS_TYPE(callee, tcpy_function_type)) return Py_NewRef(callee);
+    if (!hooks_get()) return NULL;
+    if (!module_name && !(module_name = PyUnicode_InternFromString("__module__"))) return NULL;
+    if (!verdicts && !(verdicts = PyObject_GetAttrString(tcpy_engine.hooks, "foreign_modules")))
+        return NULL;
+    PyObject *name = PyObject_GetAttr(callee, module_name);
+    if (!name || !PyUnicode_Check(name)) {
+        PyErr_Clear();
+        Py_XDECREF(name);
+        PyObject *owner = PyCFunction_Check(callee) ? PyCFunction_GetSelf(callee) : NULL;
+        name = PyObject_GetAttr((PyObject *)Py_TYPE(owner ? owner : callee), module_name);
+    }
+    PyObject *verdict = name ? PyObject_GetItem(verdicts, name) : NULL, *result = NULL;
+    if (verdict)
+        result =
+            verdict == Py_True ? (PyObject *)function_new(callee, TCPY_FOREIGN) : Py_NewRef(callee);
+    Py_XDECREF(verdict);
+    Py_XDECREF(name);
+    return result;
+}
+
+bool tcpy_function_type_init(void) {
+    static PyMemberDef members[] = {
+        {"__vectorcalloffset__", T_PYSSIZET, offsetof(tcpy_function, vectorcall), READONLY, NULL},
+        {"__dictoffset__", T_PYSSIZET, offsetof(tcpy_function, attributes), READONLY, NULL},
+        {"__wrapped__", T_OBJECT, offsetof(tcpy_function, host), READONLY, NULL},
+        {0},
+    };
+    static PyType_Slot slots[] = {
+        {Py_tp_new, construct},
+        {Py_tp_dealloc, dealloc},
+        {Py_tp_traverse, traverse},
+        {Py_tp_call, PyVectorcall_Call},
+        {Py_tp_getattro, get_attribute},
+        {Py_tp_repr, represent},
+        {Py_tp_hash, hash},
+        {Py_tp_richcompare, compare},
+        {Py_tp_descr_get, bind},
+        {Py_tp_members, members},
+        {0},
+    };
+    PyType_Spec spec = {"tinycuda.numpy.Function", sizeof(tcpy_function), 0,
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | TCPY_HAVE_VECTORCALL, slots};
+    tcpy_function_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    return tcpy_function_type != NULL;
+}
+
+tcpy_callable tcpy_function_callables[] = {
+    TCPY_FUNCTION("_in_numpy", in_numpy, "function, /, *args, **kwargs",
+                  "Call it with NumPy's own arrays and functions, and return what it does."),
+    TCPY_FUNCTION("_guard", guard, "callee, /",
+                  "It itself or, if it is an installed package's, a function that hands it NumPy's "
+                  "own arrays."),
+    TCPY_FUNCTION("_guard_items", guard_items, "container, /", "The same, for its subscripts."),
+    {{0}, false},
+};

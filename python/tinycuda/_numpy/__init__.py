@@ -1,0 +1,1 @@
+"""What tinycuda.numpy is made of. docs/architecture.md has its design."""

@@ -1,0 +1,1 @@
+"""Running scripts and notebooks with tinycuda.numpy in the place of NumPy."""
