@@ -40,6 +40,7 @@ build: $(ENVIRONMENT)
 run: export TINYCUDA_ARCHS := $(or $(TINYCUDA_ARCHS),native)
 run: $(ENVIRONMENT)
 	$(call build_with,run)
+	$(PY) examples/both_ways.py examples/waves.py
 	$(PY) examples/digits.py $(ARGS)
 
 test: $(ENVIRONMENT)

@@ -44,7 +44,7 @@ static tcpy_callable *const callable_tables[] = {
     tcpy_compile_callables,
     tcpy_kernel_callables,
     tcpy_engine_callables,
-    tcpy_function_callables,
+    tcpy_guard_callables,
     tcpy_array_callables,
     NULL, // the end
 };

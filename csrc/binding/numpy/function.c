@@ -2,7 +2,6 @@
 
 #include <structmember.h>
 
-#include "binding/basics/callables.h"
 #include "binding/numpy/on_device.h"
 #include "binding/numpy/on_host.h"
 #include "binding/numpy/placement.h"
@@ -19,6 +18,13 @@ static PyObject *run_observed(tcpy_call *call, const char *reason, PyObject *ref
     return result;
 }
 
+static void observe_device(const tcpy_call *call, PyObject *result, int64_t since) {
+    PyObject *dtype =
+        result && tcpy_is_array(result) ? PyObject_GetAttrString(result, "dtype") : NULL;
+    tcpy_observe("device", (PyObject *)call->function, dtype, since, call->largest);
+    Py_XDECREF(dtype);
+}
+
 static PyObject *run(tcpy_call *call) {
     tcpy_placement placement;
     if (!tcpy_place(call, &placement)) return NULL;
@@ -27,7 +33,7 @@ static PyObject *run(tcpy_call *call) {
         int64_t since = tcpy_observed_time();
         result = tcpy_run_on_device(call, placement.nbytes, &refusal);
         if (!refusal) {
-            tcpy_observe("device", (PyObject *)call->function, NULL, since, call->largest);
+            if (tcpy_engine.observer) observe_device(call, result, since);
             return result;
         }
     }
@@ -50,7 +56,7 @@ static PyObject *vectorcall(PyObject *self, PyObject *const *args, size_t count,
     return tcpy_dispatch((tcpy_function *)self, args, tcpy_argument_count(count), kwnames);
 }
 
-static tcpy_function *function_new(PyObject *host, tcpy_kind kind) {
+tcpy_function *tcpy_function_new(PyObject *host, tcpy_kind kind) {
     tcpy_function *function = (tcpy_function *)PyType_GenericAlloc(tcpy_function_type, 0);
     if (!function) return NULL;
     function->vectorcall = vectorcall;
@@ -69,7 +75,7 @@ static PyObject *construct(PyTypeObject *Py_UNUSED(type), PyObject *args,
         return NULL;
     if (family < 0 || family >= TCPY_FAMILIES)
         return PyErr_Format(PyExc_ValueError, "no family %d", family);
-    tcpy_function *function = function_new(host, kind);
+    tcpy_function *function = tcpy_function_new(host, kind);
     if (!function) return NULL;
     function->weight = weight;
     function->overhead = overhead;
@@ -134,61 +140,6 @@ static PyObject *bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(ty
     return method_type ? PyObject_CallFunctionObjArgs(method_type, self, instance, NULL) : NULL;
 }
 
-static PyObject *in_numpy(TCPY_PARAMETERS) {
-    (void)self;
-    if (nargs < 1) return PyErr_Format(PyExc_TypeError, "_in_numpy: expected a function");
-    tcpy_function function = {.host = args[0], .kind = TCPY_FOREIGN};
-    tcpy_call call;
-    PyObject *result = tcpy_call_init(&call, &function, args + 1, nargs - 1, kwnames)
-                           ? tcpy_run_on_host(&call, false)
-                           : NULL;
-    tcpy_call_clear(&call);
-    return result;
-}
-
-// A guard may be unpickled in a worker that has imported nothing else of ours.
-static PyObject *hooks_get(void) {
-    if (!tcpy_engine.hooks) Py_XDECREF(PyImport_ImportModule("tinycuda.numpy"));
-    return tcpy_engine.hooks;
-}
-
-static PyObject *guard_items(TCPY_PARAMETERS) {
-    (void)self, (void)kwnames;
-    if (nargs != 1) return PyErr_Format(PyExc_TypeError, "_guard_items: expected a container");
-    PyObject *x = args[0];
-    if (tcpy_is_array(x) || PyArray_CheckExact(x) || PyList_CheckExact(x) || PyDict_Check(x) ||
-        PyTuple_Check(x) || PyUnicode_CheckExact(x) || PyType_Check(x))
-        return Py_NewRef(x);
-    return hooks_get() ? PyObject_CallMethod(tcpy_engine.hooks, "guard_items", "(O)", x) : NULL;
-}
-
-// The verdicts are kept by the module's name.
-static PyObject *guard(TCPY_PARAMETERS) {
-    (void)self, (void)kwnames;
-    static PyObject *module_name, *verdicts;
-    if (nargs != 1) return PyErr_Format(PyExc_TypeError, "_guard: expected a function");
-    PyObject *callee = args[0];
-    if (Py_IS_TYPE(callee, tcpy_function_type)) return Py_NewRef(callee);
-    if (!hooks_get()) return NULL;
-    if (!module_name && !(module_name = PyUnicode_InternFromString("__module__"))) return NULL;
-    if (!verdicts && !(verdicts = PyObject_GetAttrString(tcpy_engine.hooks, "foreign_modules")))
-        return NULL;
-    PyObject *name = PyObject_GetAttr(callee, module_name);
-    if (!name || !PyUnicode_Check(name)) {
-        PyErr_Clear();
-        Py_XDECREF(name);
-        PyObject *owner = PyCFunction_Check(callee) ? PyCFunction_GetSelf(callee) : NULL;
-        name = PyObject_GetAttr((PyObject *)Py_TYPE(owner ? owner : callee), module_name);
-    }
-    PyObject *verdict = name ? PyObject_GetItem(verdicts, name) : NULL, *result = NULL;
-    if (verdict)
-        result =
-            verdict == Py_True ? (PyObject *)function_new(callee, TCPY_FOREIGN) : Py_NewRef(callee);
-    Py_XDECREF(verdict);
-    Py_XDECREF(name);
-    return result;
-}
-
 bool tcpy_function_type_init(void) {
     static PyMemberDef members[] = {
         {"__vectorcalloffset__", T_PYSSIZET, offsetof(tcpy_function, vectorcall), READONLY, NULL},
@@ -214,13 +165,3 @@ bool tcpy_function_type_init(void) {
     tcpy_function_type = (PyTypeObject *)PyType_FromSpec(&spec);
     return tcpy_function_type != NULL;
 }
-
-tcpy_callable tcpy_function_callables[] = {
-    TCPY_FUNCTION("_in_numpy", in_numpy, "function, /, *args, **kwargs",
-                  "Call it with NumPy's own arrays and functions, and return what it does."),
-    TCPY_FUNCTION("_guard", guard, "callee, /",
-                  "It itself or, if it is an installed package's, a function that hands it NumPy's "
-                  "own arrays."),
-    TCPY_FUNCTION("_guard_items", guard_items, "container, /", "The same, for its subscripts."),
-    {{0}, false},
-};

@@ -8,3 +8,4 @@ PyObject *tcpy_dispatch(tcpy_function *function, PyObject *const *args, Py_ssize
 
 // Runs once in a process.
 bool tcpy_function_type_init(void);
+tcpy_function *tcpy_function_new(PyObject *host, tcpy_kind kind);

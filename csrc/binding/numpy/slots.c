@@ -5,6 +5,8 @@
 #include "binding/basics/callables.h"
 #include "binding/basics/dtypes.h"
 #include "binding/numpy/function.h"
+#include "binding/numpy/guards.h"
+#include "binding/numpy/shortcuts.h"
 
 // The slot, the name in the module `operator`, and how many operands there are.
 // clang-format off
@@ -42,45 +44,28 @@ static PyObject *apply(int op, Py_ssize_t count, PyObject *a, PyObject *b, PyObj
     return tcpy_dispatch(operators[op], (PyObject *[]){a, b, c}, count, NULL);
 }
 
+static PyObject *apply_to_two(int op, PyObject *a, PyObject *b) {
+    PyObject *result = NULL;
+    return tcpy_shortcut_operator(operators[op], a, b, &result) ? result : apply(op, 2, a, b, NULL);
+}
+
 #define SLOT_1(name)                                                                               \
     static PyObject *slot_##name(PyObject *a) { return apply(OP_##name, 1, a, NULL, NULL); }
 #define SLOT_2(name)                                                                               \
-    static PyObject *slot_##name(PyObject *a, PyObject *b) {                                       \
-        return apply(OP_##name, 2, a, b, NULL);                                                    \
-    }
+    static PyObject *slot_##name(PyObject *a, PyObject *b) { return apply_to_two(OP_##name, a, b); }
 #define SLOT_3(name)                                                                               \
     static PyObject *slot_##name(PyObject *a, PyObject *b, PyObject *modulus) {                    \
-        return modulus == Py_None ? apply(OP_##name, 2, a, b, NULL)                                \
-                                  : Py_NewRef(Py_NotImplemented);                                  \
+        return modulus == Py_None ? apply_to_two(OP_##name, a, b) : Py_NewRef(Py_NotImplemented);  \
     }
 #define X(slot, name, arity) SLOT_##arity(name)
 OPERATORS(X)
 #undef X
 
-static PyObject *compare(PyObject *a, PyObject *b, int op) { return apply(op, 2, a, b, NULL); }
-
-static bool is_integer(PyObject *object) {
-    return PyLong_CheckExact(object) || PyArray_IsScalar(object, Integer);
-}
-
-// Loops over elements cannot afford more than this. It gives NumPy's view, or NULL.
-static PyObject *view_for_element_get(PyObject *self, PyObject *key, bool writes) {
-    tcpy_array *array = (tcpy_array *)self;
-    const tcpy_buffer *buffer = array->buffer;
-    if (buffer->valid > (writes ? TCPY_ON_HOST : TCPY_ON_BOTH) || buffer->device_calls > 0 ||
-        !array->ndarray || tcpy_engine.observer || tcpy_engine.rates.is_forced)
-        return NULL;
-    int ndim = PyArray_NDIM((PyArrayObject *)array->ndarray);
-    if (!PyTuple_CheckExact(key)) return ndim == 1 && is_integer(key) ? array->ndarray : NULL;
-    if (Py_SIZE(key) != ndim) return NULL;
-    for (int axis = 0; axis < ndim; axis++)
-        if (!is_integer(PyTuple_GetItem(key, axis))) return NULL;
-    return array->ndarray;
-}
+static PyObject *compare(PyObject *a, PyObject *b, int op) { return apply_to_two(op, a, b); }
 
 static PyObject *get_subscript(PyObject *self, PyObject *key) {
-    PyObject *view = view_for_element_get(self, key, false);
-    return view ? PyObject_GetItem(view, key) : apply(OP_getitem, 2, self, key, NULL);
+    PyObject *result = NULL;
+    return tcpy_shortcut_read(self, key, &result) ? result : apply(OP_getitem, 2, self, key, NULL);
 }
 
 static int set_subscript(PyObject *self, PyObject *key, PyObject *value) {
@@ -88,10 +73,8 @@ static int set_subscript(PyObject *self, PyObject *key, PyObject *value) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
         return -1;
     }
-    bool is_number =
-        PyFloat_Check(value) || PyLong_Check(value) || PyArray_IsScalar(value, Generic);
-    PyObject *view = is_number ? view_for_element_get(self, key, true) : NULL;
-    if (view) return PyObject_SetItem(view, key, value);
+    int status = 0;
+    if (tcpy_shortcut_write(self, key, value, &status)) return status;
     PyObject *none = apply(OP_setitem, 3, self, key, value);
     Py_XDECREF(none);
     return none ? 0 : -1;
@@ -105,12 +88,15 @@ static Py_ssize_t length(PyObject *self) {
 }
 
 static PyObject *get_item(PyObject *self, Py_ssize_t position) {
+    PyObject *item = NULL;
+    if (position >= 0 && tcpy_shortcut_item(self, position, &item)) return item;
     // Iteration ends at this error, which must not cost a move.
     tcpy_extents extents = tcpy_extents_of(self);
     if (extents.ndim > 0 && (position < 0 || position >= extents.shape[0]))
         return PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis 0 with size %zd",
                             position, extents.shape[0]);
-    PyObject *key = PyLong_FromSsize_t(position), *item = key ? get_subscript(self, key) : NULL;
+    PyObject *key = PyLong_FromSsize_t(position);
+    item = key ? get_subscript(self, key) : NULL;
     Py_XDECREF(key);
     return item;
 }
@@ -235,6 +221,11 @@ bool tcpy_array_type_init(void) {
         {"base", get_base, NULL, NULL, NULL},
         {0},
     };
+    static PyMethodDef methods[] = {
+        {"__array_ufunc__", (PyCFunction)(void (*)(void))tcpy_array_ufunc,
+         METH_FASTCALL | METH_KEYWORDS, NULL},
+        {0},
+    };
     static PyType_Slot slots[] = {
 #define X(slot, name, arity) {Py_##slot, slot_##name},
         OPERATORS(X)
@@ -248,6 +239,7 @@ bool tcpy_array_type_init(void) {
         {Py_tp_iter, iterate},
         {Py_bf_getbuffer, get_buffer},
         {Py_tp_dealloc, tcpy_array_dealloc},
+        {Py_tp_methods, methods},
         {Py_tp_members, members},
         {Py_tp_getset, attributes},
         {0},

@@ -95,7 +95,6 @@ _MEMBERS = {
     "ctypes": property(lambda x: _lend(x, True).ctypes),
     "__array_interface__": property(lambda x: _lend(x, True).__array_interface__),
     "__array__": _array,
-    "__array_ufunc__": _array_ufunc,
     "__array_function__": _array_function,
     "__array_priority__": 0.0,
     "__array_namespace__": lambda x, **kwargs: np.empty(0).__array_namespace__(**kwargs),

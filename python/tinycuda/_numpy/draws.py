@@ -14,8 +14,6 @@ from tinycuda._numpy.classes import stand_in
 from tinycuda._numpy.engine import state
 from tinycuda._numpy.functions import make
 
-SEEDED = "a seed asks for NumPy's own numbers"
-
 # NumPy's nanoseconds for each number, and the place of `size` among the arguments.
 _DRAWS = {
     "rand": (6, None),
@@ -62,20 +60,21 @@ class _Source:
 
         def estimate(*args: Any, size: Any = None, **kwargs: Any) -> estimates.Work:
             shape = args if place is None else args[place] if len(args) > place else size
-            if self.is_seeded():
-                return 0, 0
             if shape is None:
-                shape = max(map(estimates.size_of, (0, *args, *kwargs.values())))
-            return estimates.filled(shape)
+                shape = 1
+                for parameter in (*args, *kwargs.values()):
+                    shape = max(shape, getattr(parameter, "size", 1))
+            return (0, 0) if shape == 1 or self.is_seeded() else estimates.filled(shape)
 
         def twin(*args: Any, **kwargs: Any) -> Any:
             if self.is_seeded():
-                raise NotSupportedError(SEEDED)
+                raise NotSupportedError("it has a seed")
             ours = import_module("tinycuda.random")
             seed = self.generator._bit_generator.random_raw(4).tolist()
             create = ours.default_rng if self.kind is np.random.Generator else ours.RandomState
             return getattr(create(seed), name)(*args, **kwargs, device=state.device)
 
+        twin.draws = True  # type: ignore[attr-defined]
         cost = Cost(Kind.ESTIMATED, weight, _OVERHEAD, fuses=True, estimate=estimate)
         function = make(host, cost, lambda: twin)
         function._is_seeded_draw = self.is_seeded

@@ -4,6 +4,7 @@ import operator
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from types import MethodType as MethodType
 from typing import Any, NamedTuple
 
@@ -92,6 +93,14 @@ def start() -> str:
     _set_rates(rates._replace(opening=(0, *rates.opening[1:])))
     state.device = str(device)
     return state.device
+
+
+class _Ufuncs(dict[np.ufunc, Any]):
+    def __missing__(self, ufunc: np.ufunc) -> Any:
+        return self.setdefault(ufunc, import_module("tinycuda._numpy.functions").wrapped(ufunc))
+
+
+ufuncs = _Ufuncs()
 
 
 def find_twin(function: Any) -> Any:

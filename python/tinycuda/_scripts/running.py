@@ -10,8 +10,8 @@ from types import ModuleType, TracebackType
 from tinycuda._numpy import engine
 from tinycuda._numpy.packages import included
 from tinycuda._scripts import loading
+from tinycuda._scripts.lines import PACKAGE
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # Those of the driver on Linux, and on Windows' subsystem for it.
 _DEVICE_FILES = ("/dev/nvidiactl", "/dev/dxg")
 
@@ -21,7 +21,7 @@ def _without_our_frames(traceback: TracebackType | None) -> TracebackType | None
     while traceback:
         file = traceback.tb_frame.f_code.co_filename
         is_launcher = file.startswith(("<frozen runpy", "<frozen importlib"))
-        if not file.startswith(_PACKAGE) and not is_launcher:
+        if not file.startswith(PACKAGE) and not is_launcher:
             kept.append(traceback)
         traceback = traceback.tb_next
     for entry in reversed(kept):
