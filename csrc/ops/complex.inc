@@ -54,6 +54,12 @@ TC_FN T OP(subtract)(T a, T b) { return OP(make)(SUB(a.re, b.re), SUB(a.im, b.im
 TC_FN T OP(scale)(T z, R factor) { return OP(make)(MUL(z.re, factor), MUL(z.im, factor)); }
 
 TC_FN T OP(multiply)(T a, T b) {
+    return OP(make)(RE(add_product)(a.re, b.re, -MUL(a.im, b.im)),
+                    RE(add_product)(a.re, b.im, MUL(a.im, b.re)));
+}
+
+// Rounds all four terms, so that those of conjugates cancel.
+TC_FN T OP(product)(T a, T b) {
     return OP(make)(SUB(MUL(a.re, b.re), MUL(a.im, b.im)), ADD(MUL(a.re, b.im), MUL(a.im, b.re)));
 }
 
@@ -83,7 +89,7 @@ TC_FN T OP(reciprocal)(T z) {
 #include "ops/complex_math.inc"
 
 TC_FN T OP(xlogy)(T x, T y) {
-    return !OP(b8_from)(x) && !OP(isnan)(y) ? OP(make)(0, 0) : OP(multiply)(x, OP(log)(y));
+    return !OP(b8_from)(x) && !OP(isnan)(y) ? OP(make)(0, 0) : OP(product)(x, OP(log)(y));
 }
 
 #undef R

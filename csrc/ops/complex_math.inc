@@ -102,11 +102,11 @@ TC_FN_OUTLINE T OP(log1p)(T z) {
 
 TC_FN T OP(whole_power)(T base, int exponent) {
     for (; exponent % 2 == 0; exponent /= 2)
-        base = OP(square)(base);
+        base = OP(product)(base, base);
     T power = base;
     while ((exponent /= 2) != 0) {
-        base = OP(square)(base);
-        if (exponent % 2 != 0) power = OP(multiply)(power, base);
+        base = OP(product)(base, base);
+        if (exponent % 2 != 0) power = OP(product)(power, base);
     }
     return power;
 }
@@ -120,7 +120,7 @@ TC_FN_OUTLINE T OP(pow)(T a, T b) {
         T power = OP(whole_power)(a, (int)RE(abs)(b.re));
         return b.re < 0 ? OP(divide)(OP(make)(1, 0), power) : power;
     }
-    tc_c128 power = tc_exp_c128(tc_multiply_c128(OP(c128_from)(b), tc_log_c128(OP(c128_from)(a))));
+    tc_c128 power = tc_exp_c128(tc_product_c128(OP(c128_from)(b), tc_log_c128(OP(c128_from)(a))));
     return OP(make)((R)power.re, (R)power.im);
 }
 
@@ -176,8 +176,8 @@ TC_FN_OUTLINE T OP(asin)(T z) {
     }
     T below = OP(sqrt)(OP(make)(SUB(1, z.re), -z.im));
     T above = OP(sqrt)(OP(make)(ADD(1, z.re), z.im));
-    R angle = z.re == 0 ? z.re : OP(angle)(OP(multiply)(below, above).re, z.re);
-    return OP(make)(angle, RE(asinh)(OP(multiply)(OP(conj)(below), above).im));
+    R angle = z.re == 0 ? z.re : OP(angle)(OP(product)(below, above).re, z.re);
+    return OP(make)(angle, RE(asinh)(OP(product)(OP(conj)(below), above).im));
 }
 
 TC_FN_OUTLINE T OP(acos)(T z) {
@@ -188,7 +188,7 @@ TC_FN_OUTLINE T OP(acos)(T z) {
     T below = OP(sqrt)(OP(make)(SUB(1, z.re), -z.im));
     T above = OP(sqrt)(OP(make)(ADD(1, z.re), z.im));
     R angle = z.re == 0 ? HALF_PI : MUL(2, OP(angle)(above.re, below.re));
-    return OP(make)(angle, RE(asinh)(OP(multiply)(OP(conj)(above), below).im));
+    return OP(make)(angle, RE(asinh)(OP(product)(OP(conj)(above), below).im));
 }
 
 TC_FN_OUTLINE T OP(atanh)(T z) {

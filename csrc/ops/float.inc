@@ -31,6 +31,7 @@ TC_FN T OP(fmod)(T a, T b) { return MATH(fmod)(a, b); }
 TC_FN T OP(nextafter)(T a, T b) { return MATH(nextafter)(a, b); }
 
 TC_FN T OP(negative)(T x) { return -x; }
+TC_FN T OP(where)(tc_b8 condition, T a, T b) { return condition ? a : b; }
 TC_FN T OP(divide)(T a, T b) { return a / b; }
 TC_FN T OP(reciprocal)(T x) { return 1 / x; }
 

@@ -7,8 +7,14 @@ TC_FN T OP(add)(T a, T b) { return OP(wrap)((WRAPPING)a + (WRAPPING)b); }
 TC_FN T OP(subtract)(T a, T b) { return OP(wrap)((WRAPPING)a - (WRAPPING)b); }
 TC_FN T OP(multiply)(T a, T b) { return OP(wrap)((WRAPPING)a * (WRAPPING)b); }
 TC_FN T OP(negative)(T x) { return OP(subtract)(0, x); }
-TC_FN T OP(maximum)(T a, T b) { return a > b ? a : b; }
-TC_FN T OP(minimum)(T a, T b) { return a < b ? a : b; }
+
+TC_FN T OP(where)(tc_b8 condition, T a, T b) {
+    T chosen = condition ? a : b;
+    return SIGNED && sizeof(T) <= 4 ? (T)tc_chosen((int32_t)chosen) : chosen;
+}
+
+TC_FN T OP(maximum)(T a, T b) { return OP(where)(a > b, a, b); }
+TC_FN T OP(minimum)(T a, T b) { return OP(where)(a < b, a, b); }
 
 TC_FN T OP(bitwise_invert)(T x) { return (T)~x; }
 TC_FN T OP(bitwise_and)(T a, T b) { return a & b; }

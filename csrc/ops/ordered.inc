@@ -13,7 +13,6 @@ TC_FN T OP(square)(T x) { return OP(multiply)(x, x); }
 TC_FN T OP(multiply_add)(T a, T b, T c) { return OP(add)(OP(multiply)(a, b), c); }
 TC_FN T OP(relu)(T x) { return OP(maximum)(x, 0); }
 TC_FN T OP(clip)(T x, T low, T high) { return OP(minimum)(OP(maximum)(x, low), high); }
-TC_FN T OP(where)(tc_b8 condition, T a, T b) { return condition ? a : b; }
 
 TC_FN tc_b8 OP(b8_from)(T x) { return x != 0; }
 

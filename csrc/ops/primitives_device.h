@@ -73,6 +73,17 @@ TC_FN uint16_t tc_low_half(uint32_t x) {
     return (uint16_t)x;
 }
 
+// Keeps one choice apart from the next. For sm_90 and sm_100, ptxas 13.0 joins the two of
+// min(min(a, -b), c) in one instruction, and loses the sign.
+TC_FN int32_t tc_chosen(int32_t x) {
+    asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(x));
+    return x;
+}
+
+// a b + c in a complex product. It rounds once, as NumPy's vector code does.
+TC_FN float tc_add_product_f32(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+TC_FN double tc_add_product_f64(double a, double b, double c) { return __fma_rn(a, b, c); }
+
 TC_FN float tc_widen_f16(tc_f16 x) {
     float wide;
     asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));

@@ -107,6 +107,12 @@ TC_FN float tc_minimum_f32(float a, float b) {
 
 TC_FN uint16_t tc_low_half(uint32_t x) { return (uint16_t)x; }
 
+TC_FN int32_t tc_chosen(int32_t x) { return x; }
+
+// Not every processor has a fused multiply-add.
+TC_FN float tc_add_product_f32(float a, float b, float c) { return a * b + c; }
+TC_FN double tc_add_product_f64(double a, double b, double c) { return a * b + c; }
+
 TC_FN float tc_widen_f16(tc_f16 x) {
     int32_t magnitude = x.bits & 0x7fff;
     uint32_t bias = magnitude >= 0x7c00 ? 224 : 112;

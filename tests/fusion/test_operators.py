@@ -52,6 +52,19 @@ def test_the_least_int16_wraps_however_it_is_negated(device):
         assert [y.tolist() for y in negations(x)] == [[-32768] * 3] * 5
 
 
+@for_dtypes(named("int8", "int16", "int32"))
+def test_a_negation_survives_nested_extremes(device, dtype):
+    def extremes(xp, a, b, c):
+        lesser = xp.where(a < -b, a, -b)
+        nested = [pick(pick(a, -b), c) for pick in (xp.minimum, xp.maximum)]
+        return [*nested, xp.where(lesser < c, lesser, c), xp.maximum(a, -c).max(1)]
+
+    values = np.random.default_rng(0).integers(-100, 100, (3, 50, 40)).astype(dtype)
+    with tc.fusion.mode("blocking"):
+        found = [x.tolist() for x in extremes(tc, *tc.array(values, device=device))]
+    assert found == [x.tolist() for x in extremes(np, *values)]
+
+
 @pytest.mark.nvrtc
 @for_dtypes(INEXACT)
 def test_the_source_of_every_operator_compiles(dtype):
