@@ -5,6 +5,7 @@
 #include "binding/numpy/on_device.h"
 #include "binding/numpy/on_host.h"
 #include "binding/numpy/placement.h"
+#include "binding/numpy/shortcuts.h"
 
 static PyObject *run_observed(tcpy_call *call, const char *reason, PyObject *refusal) {
     int64_t since = tcpy_observed_time();
@@ -53,7 +54,13 @@ PyObject *tcpy_dispatch(tcpy_function *function, PyObject *const *args, Py_ssize
 
 static PyObject *vectorcall(PyObject *self, PyObject *const *args, size_t count,
                             PyObject *kwnames) {
-    return tcpy_dispatch((tcpy_function *)self, args, tcpy_argument_count(count), kwnames);
+    tcpy_function *function = (tcpy_function *)self;
+    Py_ssize_t nargs = tcpy_argument_count(count);
+    PyObject *result = NULL;
+    if (function->kind == TCPY_PRODUCT && nargs == 2 && !kwnames &&
+        tcpy_shortcut_operator(function, args[0], args[1], &result))
+        return result;
+    return tcpy_dispatch(function, args, nargs, kwnames);
 }
 
 tcpy_function *tcpy_function_new(PyObject *host, tcpy_kind kind) {

@@ -4,8 +4,9 @@
 
 enum {
     NUMPY_CALL = 400,
+    CACHE_BYTES = 1 << 20,
     // Small gains are too uncertain to start the device for.
-    LEAST_OPENING_GAIN = 10000,
+    LEAST_OPENING_GAIN = 5000,
     // Calls of fewer elements than this, on NumPy's own arrays, are not even estimated.
     TRIVIAL_VOLUME = 4096,
     TEMPORARIES = 3, // that an unfused call may hold, of its result's size
@@ -59,7 +60,10 @@ static costs cost_of(const tcpy_call *call, const tcpy_work *work) {
         }
     }
     double time = work->units * function->weight * (double)tc_greatest(itemsize, 2) / 8;
-    c.host = NUMPY_CALL + time;
+    // Large temporaries miss the cache, and their pages are new.
+    bool is_large = function->fuses && work->elements * (double)itemsize > CACHE_BYTES;
+    c.host =
+        NUMPY_CALL + time + work->lost + (is_large ? work->elements * (double)itemsize / 8 : 0);
     c.device += time * (function->fuses ? rates->fused_share : rates->other_share);
     c.nbytes +=
         (int64_t)fmin(TEMPORARIES * work->elements * (double)tc_greatest(itemsize, 4), 0x1p60);
@@ -159,7 +163,7 @@ bool tcpy_place(tcpy_call *call, tcpy_placement *out) {
     if (!tcpy_estimate(call, &work)) return false;
     if (work.is_view) return place_view(call, out);
     // No launch is quicker than this.
-    if (2 * work.units * call->function->weight < rates->launch && !rates->is_forced &&
+    if (2 * work.units * call->function->weight + work.lost < rates->launch && !rates->is_forced &&
         is_on_host(call))
         return true;
 

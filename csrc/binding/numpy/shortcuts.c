@@ -5,6 +5,7 @@
 enum {
     // NumPy keeps the GIL for so few elements, so no other thread can move an array meanwhile.
     FEW_ELEMENTS = 500,
+    SHORT_VECTOR = 4096, // whose product takes less than a launch and a wait
     // Lending a buffer of this size costs little, even if the view is kept.
     SMALL_BUFFER = 1 << 16,
 };
@@ -33,13 +34,13 @@ static int64_t size_of(PyObject *view) {
                            PyArray_NDIM((PyArrayObject *)view));
 }
 
-// A number, or NumPy's view of a few numbers; otherwise NULL.
-static PyObject *small_operand_get(PyObject *object) {
+// A number, or NumPy's view of at most so many; otherwise NULL.
+static PyObject *small_operand_get(PyObject *object, int64_t most) {
     PyObject *view = tcpy_is_array(object)        ? view_get(object, TCPY_ON_HOST)
                      : PyArray_CheckExact(object) ? object
                                                   : NULL;
     if (!view) return is_number(object) ? object : NULL;
-    return PyArray_ISNUMBER((PyArrayObject *)view) && size_of(view) <= FEW_ELEMENTS ? view : NULL;
+    return PyArray_ISNUMBER((PyArrayObject *)view) && size_of(view) <= most ? view : NULL;
 }
 
 typedef enum { ELEMENT, VIEW, SELECTION } key_kind;
@@ -85,7 +86,7 @@ bool tcpy_shortcut_item(PyObject *array, Py_ssize_t position, PyObject **out) {
 
 bool tcpy_shortcut_write(PyObject *array, PyObject *key, PyObject *value, int *out) {
     PyObject *view = view_get(array, TCPY_ON_HOST);
-    PyObject *source = view ? small_operand_get(value) : NULL;
+    PyObject *source = view ? small_operand_get(value, FEW_ELEMENTS) : NULL;
     key_kind kind = source ? kind_of(view, key) : SELECTION;
     if (kind == SELECTION) return false;
     if (kind == ELEMENT || size_of(view) <= FEW_ELEMENTS) {
@@ -109,7 +110,10 @@ static bool stays_small(PyObject *a, PyObject *b) {
 
 bool tcpy_shortcut_operator(const tcpy_function *function, PyObject *a, PyObject *b,
                             PyObject **out) {
-    PyObject *args[] = {small_operand_get(a), small_operand_get(b)};
+    if (function->kind != TCPY_ELEMENTWISE && function->kind != TCPY_PRODUCT) return false;
+    int64_t most =
+        function->kind == TCPY_PRODUCT && !function->writes_first ? SHORT_VECTOR : FEW_ELEMENTS;
+    PyObject *args[] = {small_operand_get(a, most), small_operand_get(b, most)};
     if (!args[0] || !args[1] || !stays_small(args[0], args[1])) return false;
     // A result that is large enough to be ours needs the whole call.
     for (int i = 0; i < 2 && function->kind == TCPY_ELEMENTWISE && !function->writes_first; i++)

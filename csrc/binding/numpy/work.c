@@ -27,6 +27,32 @@ static double broadcast_size(const tcpy_call *call) {
     return size;
 }
 
+// NumPy's loops are quick only along long, dense runs of elements, and in the cache.
+static double time_lost_on(PyObject *object, double elements, bool joins_axes) {
+    const double each_run = 15, most = 2, each_miss = 3;
+    const int64_t line = 64;
+    PyObject *view = tcpy_is_array(object) ? ((tcpy_array *)object)->ndarray : object;
+    const tc_tensor *tensor = view ? NULL : tcpy_tensor_get(((tcpy_array *)object)->tensor);
+    tcpy_extents x = tcpy_extents_of(object);
+    if (x.size <= 1) return 0;
+    int64_t run = 1, least = INT64_MAX;
+    bool is_dense = true;
+    for (int axis = x.ndim - 1; axis >= 0; axis--) {
+        if (x.shape[axis] == 1) continue;
+        int64_t stride = tc_magnitude(view ? PyArray_STRIDE((PyArrayObject *)view, axis)
+                                           : tensor->strides[axis] * x.itemsize);
+        is_dense &= run == 1 || (joins_axes && stride == run * least);
+        if (is_dense) run *= x.shape[axis];
+        least = tc_least(least, stride);
+    }
+    if (least >= line) return each_miss * fmin((double)x.size, elements);
+    bool is_repeated = (double)x.size < elements;
+    // What is repeated along a last axis has runs of that axis, which is the short one.
+    double length =
+        is_repeated && x.shape[x.ndim - 1] == 1 ? elements / (double)x.size : (double)run;
+    return elements * fmin(each_run / length, most);
+}
+
 static bool has_axis(const tcpy_call *call) {
     for (Py_ssize_t i = 0; i < call->nkeywords; i++)
         if (tcpy_is_text(PyTuple_GetItem(call->kwnames, i), "axis"))
@@ -44,7 +70,10 @@ static void estimate_product(const tcpy_call *call, tcpy_work *out) {
     double rows = a.ndim > 1 ? (double)a.shape[a.ndim - 2] : 1;
     double batch = fmax((double)a.size / (rows * inner), (double)b.size / (inner * columns));
     out->elements = fmax(out->elements, batch * rows * columns);
-    out->units = fmax(out->elements, batch * rows * inner * columns / PRODUCTS_PER_UNIT);
+    // Each product of a batch reads its matrices anew, from the cache.
+    double reading = batch * inner * (rows + columns) / 4;
+    out->units =
+        fmax(fmax(out->elements, reading), batch * rows * inner * columns / PRODUCTS_PER_UNIT);
     out->waits = a.ndim == 1 && b.ndim == 1;
 }
 
@@ -108,7 +137,8 @@ static bool estimate_in_python(const tcpy_call *call, tcpy_work *out) {
 }
 
 bool tcpy_estimate(const tcpy_call *call, tcpy_work *out) {
-    *out = (tcpy_work){(double)call->largest, (double)call->largest, call->function->waits, false};
+    *out =
+        (tcpy_work){(double)call->largest, (double)call->largest, call->function->waits, false, 0};
     switch (call->function->kind) {
     case TCPY_VIEW: out->is_view = true; break;
     case TCPY_ELEMENTWISE: out->elements = out->units = broadcast_size(call); break;
@@ -121,5 +151,11 @@ bool tcpy_estimate(const tcpy_call *call, tcpy_work *out) {
     case TCPY_ESTIMATED: return estimate_in_python(call, out);
     default: break;
     }
+    tcpy_kind kind = call->function->kind;
+    // The first operand of a subscript is not read whole.
+    for (Py_ssize_t i = kind == TCPY_SUBSCRIPT;
+         i < call->count && !out->is_view && kind != TCPY_PRODUCT; i++)
+        out->lost += time_lost_on(call->operands[i].given, out->elements,
+                                  kind != TCPY_REDUCTION || out->waits);
     return true;
 }

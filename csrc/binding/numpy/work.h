@@ -8,6 +8,7 @@ typedef struct {
     double units;    // each of which takes NumPy the function's weight, in float64
     bool waits;      // for the device, to give a scalar or a shape
     bool is_view;
+    double lost; // by NumPy to the operands' layouts, in nanoseconds
 } tcpy_work;
 
 bool tcpy_estimate(const tcpy_call *call, tcpy_work *out);
