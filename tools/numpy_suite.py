@@ -1,15 +1,19 @@
 """Runs NumPy's installed tests of its numeric functions, with tinycuda in NumPy's place.
 
-    python -m tools.numpy_suite [linalg einsum ...] [-- pytest's options]
+    python -m tools.numpy_suite [--through tinycuda|numpy|forced] [linalg einsum ...] [-- pytest's]
 
+`numpy` is tinycuda.numpy as it is, and `forced` puts all on the device that can go there.
 The test files build arrays of objects as they load, so the swap comes after collection. It covers
 the modules' globals, the classes' attributes and the tests' parameters.
 """
 
+import argparse
 import sys
 import tempfile
+from collections import Counter
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy
@@ -36,7 +40,7 @@ def _absent(name: str) -> Any:
     return fail
 
 
-def _counterparts() -> dict[int, Any]:
+def _tinycuda_counterparts() -> dict[int, Any]:
     """By the identity of NumPy's object. What we lack fails, and is not left to NumPy."""
     table: dict[int, Any] = {}
     for suffix in (*(f".{name}" for name in SUBMODULES), ""):
@@ -53,6 +57,25 @@ def _counterparts() -> dict[int, Any]:
     return table
 
 
+def _mirror_counterparts(tests: set[ModuleType]) -> dict[int, Any]:
+    """The same, as a script would get them from any module of NumPy's."""
+    from tinycuda._numpy import mirror, packages
+
+    packages.foreign_modules.update({module.__name__: False for module in tests})
+    modules = [x for name, x in sys.modules.items() if _is_numpys(name) and x not in tests]
+    values = [
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, numpy.ufunc) or _is_numpys(getattr(value, "__module__", None))
+    ]
+    return {id(value): mirror.counterpart(value) for value in (*modules, *values)}
+
+
+def _is_numpys(module: object) -> bool:
+    return str(module).partition(".")[0] == "numpy"
+
+
 def _swapped(value: Any, table: dict[int, Any]) -> Any:
     if type(value) in (list, tuple):
         return type(value)(_swapped(item, table) for item in value)
@@ -61,9 +84,7 @@ def _swapped(value: Any, table: dict[int, Any]) -> Any:
     return table.get(id(value), value)
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items: list[Any]) -> None:
-    table = _counterparts()
+def _swap(items: list[Any], table: dict[int, Any]) -> None:
     classes = {base for item in items if item.cls for base in item.cls.__mro__[:-1]}
     for owner in {item.module for item in items} | classes:
         for name, value in list(vars(owner).items()):
@@ -76,14 +97,57 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
             item.callspec.params.update(_swapped(item.callspec.params, table))
 
 
+class _Tinycuda:
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        _swap(items, _tinycuda_counterparts())
+
+
+class _Mirror:
+    """It also counts where the calls ran, since NumPy passes its own tests."""
+
+    def __init__(self, is_forced: bool) -> None:
+        from tinycuda._numpy import engine
+
+        self._events: Counter[str] = Counter()
+        self._test = ""
+        self._tests_on_device: set[str] = set()
+        if is_forced:
+            engine.configure(is_forced=True, smallest=1)
+        engine.set_hooks(observer=self._observe)
+
+    def _observe(self, event: str, *details: object) -> None:
+        self._events[event] += 1
+        if event == "device":
+            self._tests_on_device.add(self._test)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        _swap(items, _mirror_counterparts({item.module for item in items}))
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._test = nodeid
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        terminalreporter.write_line(
+            f"{self._events['device']} calls of {len(self._tests_on_device)} tests ran on the "
+            f"device; {self._events['host']} calls, with the assertions, ran in NumPy"
+        )
+
+
 def main(arguments: list[str]) -> int:
     split = arguments.index("--") if "--" in arguments else len(arguments)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--through", choices=("tinycuda", "numpy", "forced"), default="tinycuda")
+    parser.add_argument("files", nargs="*", help=" ".join(FILES))
+    given = parser.parse_args(arguments[:split])
+    plugin = _Tinycuda() if given.through == "tinycuda" else _Mirror(given.through == "forced")
     root = Path(numpy.__file__).parent
-    files = [str(root / FILES[name]) for name in arguments[:split] or FILES]
+    files = [str(root / FILES[name]) for name in given.files or FILES]
     with tempfile.NamedTemporaryFile(suffix=".ini") as no_settings:
         options = ["-c", no_settings.name, f"--rootdir={root}", "-p", "no:cacheprovider"]
-        options += ["-p", "tools.numpy_suite", "-m", "not slow", "-q"]
-        return pytest.main([*files, *options, *arguments[split + 1 :]])
+        options += ["-m", "not slow", "-q"]
+        return pytest.main([*files, *options, *arguments[split + 1 :]], plugins=[plugin])
 
 
 if __name__ == "__main__":
