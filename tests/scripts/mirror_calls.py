@@ -11,7 +11,7 @@ import numpy as np
 from tinycuda._numpy import catalog
 
 _AXES = "x | x, 0 | x, axis=-1 | x, axis=(0, -1) | x, axis=1, keepdims=True | x, keepdims=True"
-_SCANS = "x | x, axis=0 | x, axis=-1 | x, axis=0, dtype='d' | x, axis=0, out=y"
+_SCANS = "x | x, axis=0 | x, axis=-1 | x, axis=0, dtype='d' | x, axis=0, out=np.atleast_1d(y)"
 _LINES = "x | x, axis=0 | x, n=6 | x, norm='ortho'"
 _PLANES = "x | x, axes=(1, 0) | x, s=(4, 6), axes=(0, 1)"
 
@@ -79,7 +79,7 @@ _ARGUMENTS = {
     "unique": "x | x, True, True, True | x, axis=0 | x, axis=-1, return_inverse=True",
     "bincount": "i | i, x | x, minlength=9",
     "histogram": "x | x, 3, (0, 4) | x, [0, 1, 5], density=True | x, 3, weights=y",
-    "histogram2d": "x, y, 3 | v, v, [0, 1, 5]",
+    "histogram2d": "x, y, 3 | v, v, [[0, 1, 5], [0, 2, 5]]",
     "histogramdd": "x, 2",
     "fill_diagonal": "x, 1 | x, v | x, 1, True",
     "zeros ones empty": "x.shape | x.shape, x.dtype, 'F' | 3, int",
@@ -128,17 +128,52 @@ _UFUNC_ARGUMENTS = {
     1: ["x", "x, out=y", "x.dtype.type(2)"],
     2: ["x, y", "x, 2", "1.5, x", "x, i", "x, y.copy()", "x, v", "x, y, out=y, where=m"],
 }
-_UFUNC_METHODS = (
-    "reduce(x) | reduce(x, None) | accumulate(x) | accumulate(x, -1) | outer(x, v) "
-    "| reduceat(x, [0, 2]) | at(x, [0, 0, 1], 1)"
-).split(" | ")
-_KEYS = (
-    "0 | ... | () | None | ::-1 | ..., 1 | 1, 2 | 1, 2, ... | 1:1 | m | i | [2, 0] | :, [2, 0] "
-    "| ..., i | i, i | True | [0, 1], ..., [1, 2] | 0, ..., [1, 2] | m[..., 0] | [99] | np.array(1)"
-).split(" | ")
-_PROTOCOLS = (
-    "len bool int float complex operator.index list copy.copy copy.deepcopy hash repr str".split()
-)
+_UFUNC_METHODS = [
+    "reduce(x)",
+    "reduce(x, None)",
+    "accumulate(x)",
+    "accumulate(x, -1)",
+    "outer(x, v)",
+    "reduceat(x, [0, 2])",
+    "at(x, [0, 0, 1], 1)",
+]
+_KEYS = [
+    "0",
+    "...",
+    "()",
+    "None",
+    "::-1",
+    "..., 1",
+    "1, 2",
+    "1, 2, ...",
+    "1:1",
+    "m",
+    "i",
+    "[2, 0]",
+    ":, [2, 0]",
+    "..., i",
+    "i, i",
+    "True",
+    "[0, 1], ..., [1, 2]",
+    "0, ..., [1, 2]",
+    "m[..., 0]",
+    "[99]",
+    "np.array(1)",
+]
+_PROTOCOLS = [
+    "len",
+    "bool",
+    "int",
+    "float",
+    "complex",
+    "operator.index",
+    "list",
+    "copy.copy",
+    "copy.deepcopy",
+    "hash",
+    "repr",
+    "str",
+]
 # They hold addresses, write files, or count references.
 _INCOMPARABLE = {"ctypes", "data", "flat", "flags", "base", "dump", "dumps", "tofile", "resize"}
 

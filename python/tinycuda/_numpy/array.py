@@ -15,10 +15,19 @@ from tinycuda._numpy.classes import stand_in
 from tinycuda._numpy.functions import make, wrapped
 from tinycuda._numpy.packages import foreign_modules
 
-_PROTOCOLS = (
-    "__repr__ __str__ __format__ __contains__ __bool__ __int__ __float__ __complex__ __index__ "
-    "__dlpack__ __setstate__"
-).split()
+_PROTOCOLS = [
+    "__repr__",
+    "__str__",
+    "__format__",
+    "__contains__",
+    "__bool__",
+    "__int__",
+    "__float__",
+    "__complex__",
+    "__index__",
+    "__dlpack__",
+    "__setstate__",
+]
 
 _construct = make(np.ndarray)
 
@@ -29,12 +38,19 @@ def _new(cls: type, /, *args: Any, **kwargs: Any) -> Any:
     return _in_numpy(np.ndarray.__new__, cls, *args, **kwargs)
 
 
-ndarray = stand_in(np.ndarray, _Array, __new__=_new)
+ndarray = stand_in(
+    np.ndarray,
+    _Array,
+    __new__=_new,
+    # It has instances too, from `view(np.ndarray)` on NumPy's own arrays.
+    __repr__=lambda x: repr(np.asarray(x)),
+    __reduce_ex__=lambda x, protocol: np.asarray(x).__reduce_ex__(protocol),
+)
 
 
 def _operator(name: str) -> Any:
     function = getattr(operator, name, divmod)
-    return make(function, catalog.OPERATORS[name], lambda: function)
+    return make(function, catalog.OPERATORS[name], partial(twins.adapted, name, function))
 
 
 def _method(name: str) -> Any:
@@ -47,8 +63,12 @@ def _method(name: str) -> Any:
 
 def _attribute(name: str) -> property:
     read, write = operator.attrgetter(name), make(setattr)
+    if name in ("real", "imag"):
+        write = make(setattr, catalog.FUNCTIONS["copyto"], lambda: setattr)
     cost = catalog.FUNCTIONS.get(name, Cost())
-    return property(make(read, cost, lambda: read), lambda x, value: write(x, name, value))
+    return property(
+        make(read, cost, partial(twins.adapted, name, read)), lambda x, value: write(x, name, value)
+    )
 
 
 def _array(self: Any, dtype: Any = None, /, *, copy: bool | None = None) -> Any:
@@ -97,6 +117,7 @@ _MEMBERS = {
     "__array__": _array,
     "__array_ufunc__": _array_ufunc,
     "__array_function__": _array_function,
+    "__array_wrap__": lambda x, *args: _in_numpy(np.empty(0).__array_wrap__, *args),
     "__array_priority__": 0.0,
     "__array_namespace__": lambda x, **kwargs: np.empty(0).__array_namespace__(**kwargs),
     "__dlpack_device__": lambda x: np.empty(0).__dlpack_device__(),
@@ -117,6 +138,8 @@ def _install() -> None:
             members[name] = _method(name) if callable(member) else _attribute(name)
     for name, member in members.items():
         setattr(_Array, name, member)
+        if type(member) is _core._Function and not name.startswith("_"):
+            setattr(ndarray, name, member)  # for `np.ndarray.flatten(x)`
     _core._install_operators(_operator, ndarray)
 
 

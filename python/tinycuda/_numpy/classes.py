@@ -1,5 +1,7 @@
 """Stand-ins for NumPy's classes, where ours and NumPy's instances must count as one kind."""
 
+import copyreg
+import operator
 from typing import Any
 
 
@@ -26,6 +28,10 @@ class StandIn(type):
 
     def __hash__(cls) -> int:
         return hash(cls._real)
+
+
+# A pickle holds NumPy's own class.
+copyreg.pickle(StandIn, lambda cls: (operator.getitem, ((cls._real,), 0)))
 
 
 def stand_in(real: type, *ours: type, **members: Any) -> Any:

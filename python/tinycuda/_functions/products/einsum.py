@@ -123,9 +123,9 @@ def einsum(
             check_cast("einsum", x.dtype, final, casting)
 
     result = _run(plan, inputs, final)
-    if result.ndim == 0 and len(inputs) == 1:
-        result = result.copy()  # a scalar is no view of its operand
-    is_view = len(inputs) == 1 and not plan.entries[0].summed
+    is_view = plan.is_view and result.ndim > 0
+    if len(inputs) == 1 and not is_view and not plan.entries[0].summed:
+        result = result.copy("K")  # neither a scalar nor a sum of one element is a view
     if out is None and result.ndim > 0 and layout != "K" and not (is_view and order in ("A", "a")):
         if layout == "C":
             return _core.ascontiguousarray(result)

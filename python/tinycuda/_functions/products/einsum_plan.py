@@ -85,6 +85,7 @@ class Plan:
         sizes = _sizes(terms, shapes)
         self.shape = tuple(sizes[label] for label in output)
         self.is_empty = 0 in sizes.values()
+        self.is_view = len(terms) == 1 and len(output) == len(sizes)
         output = "".join(label for label in output if sizes[label] != 1)
 
         long = [

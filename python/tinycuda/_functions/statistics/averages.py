@@ -73,7 +73,10 @@ def average(
         total = w.sum(axes, working, keepdims=keepdims)
         require(total != 0, ZeroDivisionError("average: the weights sum to zero"))
         mean = cast((x * cast(w, working)).sum(axes, keepdims=keepdims) / total, dtype)
-    return (mean, _core.full_like(mean, total)) if returned else mean
+    if not returned:
+        return mean
+    totals = _core.full_like(mean, total)
+    return mean, totals if totals.ndim else totals[()]
 
 
 def _variables(name: str, given: list[Tensor], rowvar: bool, dtype: np.dtype[Any]) -> Tensor:
