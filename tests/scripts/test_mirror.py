@@ -36,9 +36,8 @@ for name in "nanmax nanmin nanmean nanvar nanstd nanmedian".split():
         getattr(np, name)(np.array([[1, np.nan], [2, np.nan]]), 0)
     with pytest.warns(RuntimeWarning) as got:
         assert _side_of(getattr(ours, name)(x, 0)) == "device"
-    assert [(str(w.message), w.filename) for w in got] == [
-        (str(w.message), w.filename) for w in expected
-    ], name
+    assert [str(w.message) for w in got] == [str(w.message) for w in expected], name
+    assert got[0].filename == "<string>"
     with warnings.catch_warnings(action="error"):
         getattr(ours, name)(x, 1)
 
@@ -47,6 +46,9 @@ assert pickle.loads(pickle.dumps(ours.ndarray)) is np.ndarray
 viewed = np.arange(3).view(ours.ndarray)
 assert repr(viewed) == "array([0, 1, 2])"
 assert type(pickle.loads(pickle.dumps(viewed))) is np.ndarray
+increment = np.frompyfunc(lambda value: value + 1, 1, 1)
+references = sys.getrefcount(increment)
+assert increment(x)[1, 0] == 3 and sys.getrefcount(increment) == references
 assert x.__array_wrap__(np.ones(2)).tolist() == [1, 1]
 """
     run_script(FORCED + source, TINYCUDA_DEVICE=device)

@@ -80,7 +80,8 @@ def _array_ufunc(self: Any, ufunc: np.ufunc, method: str, /, *args: Any, **kwarg
     caller = sys._getframe().f_back
     if caller is None or foreign_modules[caller.f_globals.get("__name__")]:
         return _in_numpy(getattr(ufunc, method), *args, **kwargs)
-    function = wrapped(ufunc)
+    # `wrapped` would keep one that `frompyfunc` has made alive for good.
+    function = wrapped(ufunc) if vars(np).get(ufunc.__name__) is ufunc else make(ufunc)
     return (function if method == "__call__" else _ufunc_method(function, method))(*args, **kwargs)
 
 

@@ -153,7 +153,7 @@ def of_function(name: str) -> Any:
 
 
 def of_method(name: str) -> Any:
-    twin = getattr(Tensor, name, None)
     if name in ("conj", "conjugate"):
-        return partial(_conjugate_method, twin)
+        return partial(_conjugate_method, getattr(Tensor, name))
+    twin = getattr(Tensor, name, None)
     return twin if twin is None or name == "sort" else adapted(name, twin)
