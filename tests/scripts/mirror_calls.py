@@ -42,7 +42,8 @@ _ARGUMENTS = {
     "split array_split hsplit vsplit dsplit": "x, 1 | x, 2 | x, [1, 2]",
     "view": "x | x, 'u1' | x, x.dtype",
     "sliding_window_view": "x, 2, 0 | x, 2, -1, writeable=True",
-    "astype": "x, 'd' | x, bool | x, x.dtype, copy=False | x, x.dtype",
+    "astype": "x, 'd' | x, bool | x, x.dtype, copy=False | x, x.dtype | x, '>f8' "
+    "| x, np.dtype('>i4')",
     "zeros_like ones_like empty_like": "x | x, 'f' | x, order='C' | x, shape=(2, 3)",
     "full_like fill": "x, 2 | x, 2.5",
     "roll": "x, 1 | x, 0 | x, 2, 0 | x, (1, 2), (0, -1)",
@@ -205,6 +206,7 @@ def _members():
             yield f"{first}.{name}({rest})"
     yield from (f"x.astype('d', order='{order}')" for order in "CFAK")
     yield from ("x.flat[1:3]", "x.flags.f_contiguous", "x[...].base is None", "x.copy().base")
+    yield from ("x.copy().flags.owndata", "x[...].flags.owndata", "x.view(type(x))")
     yield from (f"setattr(x, '{name}', 1)" for name in ("real", "imag", "flat"))
 
 

@@ -19,13 +19,16 @@ tcpy_extents tcpy_extents_of(PyObject *object) {
     return out;
 }
 
-bool tcpy_suits_device(PyArrayObject *array, bool in_place) {
-    int type = PyArray_TYPE(array);
+bool tcpy_dtype_suits_device(PyArray_Descr *descr) {
+    int type = descr->type_num;
     // A tensor would turn long long into long, whose dtype is equal but whose scalars are not.
     bool is_number = type <= NPY_ULONG || type == NPY_FLOAT || type == NPY_DOUBLE ||
                      type == NPY_CFLOAT || type == NPY_CDOUBLE || type == NPY_HALF;
-    if (!is_number || PyArray_NDIM(array) > TC_MAX_DIMS || !PyArray_ISNOTSWAPPED(array) ||
-        PyDataType_METADATA(PyArray_DESCR(array)))
+    return is_number && PyDataType_ISNOTSWAPPED(descr) && !PyDataType_METADATA(descr);
+}
+
+bool tcpy_suits_device(PyArrayObject *array, bool in_place) {
+    if (!tcpy_dtype_suits_device(PyArray_DESCR(array)) || PyArray_NDIM(array) > TC_MAX_DIMS)
         return false;
     if (!in_place) return true;
     int64_t places = (int64_t)(uintptr_t)PyArray_DATA(array);

@@ -28,6 +28,7 @@ tcpy_extents tcpy_extents_of(PyObject *object);
 
 // Whether a tensor could stand for this ndarray: as a copy, or with `in_place` as the same view.
 bool tcpy_suits_device(PyArrayObject *array, bool in_place);
+bool tcpy_dtype_suits_device(PyArray_Descr *descr);
 
 // An Array of a view of the buffer, which is an ndarray that suits the device, or a Tensor.
 // `source` is NULL, or another Array of that buffer.

@@ -29,10 +29,17 @@ static bool is_number(PyObject *object) {
            PyComplex_CheckExact(object);
 }
 
+// A tensor would take a dtype such as ">f8", and drop its byte order.
 static bool is_setting(PyObject *object) {
-    return object == Py_None || object == Py_Ellipsis || PyUnicode_CheckExact(object) ||
-           PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool) ||
-           PyArray_DescrCheck(object) || PyType_Check(object);
+    if (PyArray_DescrCheck(object)) return tcpy_dtype_suits_device((PyArray_Descr *)object);
+    if (PyUnicode_CheckExact(object))
+        return PyUnicode_GetLength(object) == 0 || PyUnicode_ReadChar(object, 0) != '>';
+    return object == Py_None || object == Py_Ellipsis || PyArray_IsScalar(object, Number) ||
+           PyArray_IsScalar(object, Bool) || PyType_Check(object);
+}
+
+static bool means_ndarray(PyObject *object) {
+    return object == tcpy_ndarray_stand_in || object == (PyObject *)tcpy_array_type;
 }
 
 static bool is_sequence(PyObject *object) {
@@ -71,7 +78,7 @@ static bool scan(tcpy_call *call, PyObject *object, int depth) {
             if (!scan(call, value, depth + 1)) return false;
         if (!call->alien) call->alien = object;
     } else {
-        bool is_ours = Py_IS_TYPE(object, tcpy_function_type) || object == tcpy_ndarray_stand_in;
+        bool is_ours = Py_IS_TYPE(object, tcpy_function_type) || means_ndarray(object);
         call->has_ours |= is_ours;
         if (!call->alien && (is_ours || !is_setting(object))) call->alien = object;
     }
@@ -161,7 +168,7 @@ static PyObject *substitute(const tcpy_call *call, PyObject *object, int depth, 
     if (PyDict_CheckExact(object) && depth < MAX_NESTING)
         return substitute_values(call, object, depth, next);
     if (Py_IS_TYPE(object, tcpy_function_type)) return Py_NewRef(((tcpy_function *)object)->host);
-    return Py_NewRef(object == tcpy_ndarray_stand_in ? (PyObject *)&PyArray_Type : object);
+    return Py_NewRef(means_ndarray(object) ? (PyObject *)&PyArray_Type : object);
 }
 
 PyObject *tcpy_call_with_stand_ins(const tcpy_call *call, PyObject *callable) {

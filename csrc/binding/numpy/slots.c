@@ -144,6 +144,17 @@ static PyObject *get_layout(PyObject *self, void *name) {
     return view ? PyObject_GetAttrString(view, name) : NULL;
 }
 
+// An array that was made on the device owns its data, though its ndarray does not.
+static PyObject *get_flags(PyObject *self, void *name) {
+    PyArrayObject *view = (PyArrayObject *)tcpy_array_ndarray_get((tcpy_array *)self);
+    if (!view) return NULL;
+    int borrowed = ((tcpy_array *)self)->owner ? 0 : NPY_ARRAY_OWNDATA & ~PyArray_FLAGS(view);
+    PyArray_ENABLEFLAGS(view, borrowed);
+    PyObject *flags = PyObject_GetAttrString((PyObject *)view, name); // which copies them
+    PyArray_CLEARFLAGS(view, borrowed);
+    return flags;
+}
+
 static int set_layout(PyObject *self, PyObject *value, void *name) {
     tcpy_array *array = (tcpy_array *)self;
     PyObject *view = tcpy_array_ndarray_get(array);
@@ -215,7 +226,7 @@ bool tcpy_array_type_init(void) {
         {"shape", get_shape, set_layout, NULL, "shape"},
         {"dtype", get_dtype, set_layout, NULL, "dtype"},
         {"strides", get_layout, set_layout, NULL, "strides"},
-        {"flags", get_layout, NULL, NULL, "flags"},
+        {"flags", get_flags, NULL, NULL, "flags"},
         {"ndim", get_ndim, NULL, NULL, NULL},
         {"size", get_size, NULL, NULL, NULL},
         {"base", get_base, NULL, NULL, NULL},
