@@ -1,49 +1,50 @@
 """Rewrites a module of the user's, as pytest does, and keeps every position in its source.
 
-Its imports of NumPy become those of tinycuda.numpy. Once another package is in use, calls and
-subscripts that may reach one go through guards, which hand it NumPy's own arrays.
+Its imports of NumPy become those of tinycuda.numpy. Once another package may be in use, the calls,
+decorators, subscripts and in-place operators that may reach one go through guards, which hand it
+NumPy's own arrays.
 """
 
 import ast
-import builtins
-import sys
-from importlib.util import find_spec
 from typing import Any, TypeVar
 
-from tinycuda._numpy.packages import is_installed
+from tinycuda._scripts.inference import SCOPES, Inference, Kind, imported, is_plain_module
 
 _Node = TypeVar("_Node", bound=ast.AST)
 
 _RUNTIME = "tinycuda._scripts.runtime"
-# These are too common in tight loops to guard, and take any array where a package has them.
 _CONTAINER_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
+# These call their first argument, on behalf of the user.
+_CALLERS = ("map", "starmap", "partial", "submit")
 _IMPORTERS = ("import_module", "__import__")
+
+
+def is_helper(name: str) -> bool:
+    return name.startswith("__tinycuda_")
 
 
 def _is_numpy(name: str | None) -> bool:
     return name is not None and name.partition(".")[0] == "numpy"
 
 
-def _is_package(name: str) -> bool:
-    top = name.partition(".")[0]
-    if top in sys.stdlib_module_names or top in ("numpy", "tinycuda", "__main__"):
+def _may_import_package(node: ast.AST) -> bool:
+    """A module of the user's counts, since it may pass a package's objects on."""
+    if not isinstance(node, ast.Import | ast.ImportFrom):
         return False
-    try:
-        spec = find_spec(top)
-    except ValueError:  # a module that was put into sys.modules by hand
-        return False
-    paths = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []
-    return any(is_installed(name, path) for path in paths)
-
-
-def _root_of(node: ast.expr) -> str | None:
-    while isinstance(node, ast.Attribute):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else None
+    return not all(is_plain_module(imported(node, alias)) for alias in node.names)
 
 
 def _at(place: ast.AST, node: _Node) -> _Node:
     return ast.fix_missing_locations(ast.copy_location(node, place))
+
+
+def _start_at_method(call: ast.Call, method: ast.Attribute) -> None:
+    """In a chain over several lines, Python reports a method's call on the line of its name."""
+    has_stars = any(isinstance(x, ast.Starred) for x in call.args)
+    has_stars |= any(x.arg is None for x in call.keywords)
+    if method.end_lineno and method.end_lineno != call.lineno and not has_stars:
+        call.lineno = method.end_lineno
+        call.col_offset = max((method.end_col_offset or 0) - len(method.attr), 0)
 
 
 def _statements(tree: ast.AST) -> list[Any]:
@@ -55,23 +56,21 @@ def _statements(tree: ast.AST) -> list[Any]:
 
 
 class Rewriter(ast.NodeTransformer):
-    """One serves all modules or cells, since an object of a package may be passed to any of them."""
+    """One serves all modules or cells, since a package's object may be passed to any of them."""
 
     def __init__(self) -> None:
         self._guards = False
         self._helpers: set[str] = set()
-        self._plain_callees: set[str] = set()
-        self._counters: set[str] = set()
 
     def rewrite(self, tree: ast.Module, source: str | None = None) -> ast.Module:
+        """Without its source it is a cell, before or after which any package may be imported."""
         statements = _statements(tree)
-        self._helpers, self._plain_callees, self._counters = set(), {*dir(builtins)}, set()
-        packages = set()
-        for node in statements:
-            self._survey(node, packages)
-        self._guards |= any(map(_is_package, packages))
+        self._helpers = set()
+        self._guards |= source is None or any(map(_may_import_package, statements))
         # Visiting every expression is most of the time that this takes.
-        if self._guards or source is None or any(word in source for word in ("type(", *_IMPORTERS)):
+        if self._guards or any(word in (source or "") for word in ("type(", *_IMPORTERS)):
+            self._inference = Inference(tree, is_cell=source is None)
+            self._scope = self._inference.scopes[tree]
             self.generic_visit(tree)
         for node in statements:
             for field in ("body", "orelse", "finalbody"):
@@ -80,28 +79,10 @@ class Rewriter(ast.NodeTransformer):
         self._import_helpers(tree)
         return tree
 
-    def _survey(self, node: ast.AST, packages: set[str]) -> None:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            for alias in node.names:
-                module = alias.name if isinstance(node, ast.Import) else node.module or ""
-                bound = (alias.asname or alias.name).partition(".")[0]
-                is_relative = isinstance(node, ast.ImportFrom) and node.level > 0
-                top = module.partition(".")[0]
-                if not is_relative and (top == "numpy" or top in sys.stdlib_module_names):
-                    self._plain_callees.add(bound)
-                    continue
-                self._plain_callees.discard(bound)
-                if not is_relative:
-                    packages.add(module)
-        elif isinstance(node, ast.FunctionDef) and not node.decorator_list:
-            self._plain_callees.add(node.name)
-        elif isinstance(node, ast.For) and isinstance(node.target, ast.Name):
-            if isinstance(node.iter, ast.Call) and _root_of(node.iter.func) == "range":
-                self._counters.add(node.target.id)
-
     def _helper(self, name: str, place: ast.AST, *args: ast.expr) -> ast.Call:
         self._helpers.add(name)
-        return _at(place, ast.Call(ast.Name(f"__tinycuda_{name}__", ast.Load()), [*args], []))
+        helper = _at(place, ast.Name(f"__tinycuda_{name}__", ast.Load()))
+        return ast.copy_location(ast.Call(helper, [*args], []), place)
 
     def _import_helpers(self, tree: ast.Module) -> None:
         if not self._helpers:
@@ -116,7 +97,7 @@ class Rewriter(ast.NodeTransformer):
         if isinstance(node, ast.ImportFrom) and node.level == 0 and node.module:
             if _is_numpy(node.module):
                 node.module = f"tinycuda.{node.module}"
-            elif node.names[0].name == "*" and _is_package(node.module):  # such as pylab
+            elif node.names[0].name == "*" and _may_import_package(node):  # such as pylab
                 return [node, _at(node, ast.Expr(self._helper("swap_globals", node)))]
         if not isinstance(node, ast.Import) or not any(_is_numpy(x.name) for x in node.names):
             return [node]
@@ -125,44 +106,87 @@ class Rewriter(ast.NodeTransformer):
             statements.append(_at(node, ast.Import([alias])))
             if _is_numpy(alias.name):
                 name = alias.asname or "numpy"
-                ours = self._helper("swap", node, ast.Name(name, ast.Load()))
+                ours = self._helper("swap", node, _at(node, ast.Name(name, ast.Load())))
                 statements.append(_at(node, ast.Assign([ast.Name(name, ast.Store())], ours)))
         return statements
 
+    def _needs_guard(self, node: ast.expr) -> bool:
+        return self._guards and self._scope.kind_of(node) == Kind.ANY
+
+    def _is_own_method(self, callee: ast.Attribute) -> bool:
+        """Whether it is likely to be. Guarding the object then costs less than the call."""
+        is_instance = not (isinstance(callee.value, ast.Call) or self._scope.import_of(callee))
+        is_known = callee.attr in self._inference.methods or callee.attr in _CONTAINER_METHODS
+        return is_instance and is_known and not callee.attr.startswith("__")
+
+    def _guard(self, node: ast.expr) -> ast.expr:
+        """Visits it too."""
+        needs_guard = self._needs_guard(node) and not isinstance(node, ast.Starred)
+        visited: ast.expr = self.visit(node)
+        return self._helper("guard", node, visited) if needs_guard else visited
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
         callee = node.func
-        name = callee.attr if isinstance(callee, ast.Attribute) else getattr(callee, "id", None)
+        method = callee if isinstance(callee, ast.Attribute) else None
+        name = method.attr if method else getattr(callee, "id", None)
+        needs_guard = self._needs_guard(callee)
+        if method and self._scope.import_of(method) is None:
+            needs_guard = self._needs_guard(method.value)
+        is_own_method = method and self._is_own_method(method)
+        passed = [self._guard(node.args.pop(0))] if name in _CALLERS and node.args else []
+        self.generic_visit(node)
+        node.args[:0] = passed
+        for keyword in node.keywords if name == "Thread" and self._guards else ():
+            if keyword.arg == "target":
+                keyword.value = self._helper("guard", keyword.value, keyword.value)
         if name in _IMPORTERS:
             return self._helper("swap", node, node)
-        if isinstance(callee, ast.Name) and name == "type" and len(node.args) == 1:
+        if not method and name == "type" and len(node.args) == 1:
             return self._helper("swap_type", node, node)
-        is_method = isinstance(callee, ast.Attribute) and name in _CONTAINER_METHODS
-        if self._guards and not is_method and _root_of(callee) not in self._plain_callees:
-            node.func = self._helper("guard", callee, callee)
+        if needs_guard and method and is_own_method:
+            method.value = self._helper("guard_object", method.value, method.value)
+        elif needs_guard:
+            node.func = self._helper("guard", callee, node.func)
+            if method:
+                _start_at_method(node, method)
         return node
 
-    def _may_be_mask(self, key: ast.expr) -> bool:
-        match key:
-            case ast.Tuple(elts=parts):
-                return any(map(self._may_be_mask, parts))
-            case ast.Name(id=name):
-                return name not in self._counters
-            case ast.BinOp(op=op) | ast.UnaryOp(op=op):
-                return isinstance(op, ast.BitAnd | ast.BitOr | ast.BitXor | ast.Invert)
-        return not isinstance(key, ast.Constant | ast.Slice | ast.JoinedStr)
-
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        # Integers store one element, but a slice or a label may store an array.
+        parts = getattr(node.slice, "elts", [node.slice])
+        may_store_array = isinstance(node.ctx, ast.Store) and any(
+            isinstance(x, ast.Slice | ast.JoinedStr) or isinstance(getattr(x, "value", None), str)
+            for x in parts
+        )
+        may_pass_array = may_store_array or self._scope.kind_of(node.slice) > Kind.SCALAR
+        needs_guard = may_pass_array and self._needs_guard(node.value)
         self.generic_visit(node)
-        if self._guards and not isinstance(node.ctx, ast.Del) and self._may_be_mask(node.slice):
-            node.value = self._helper("guard_items", node.value, node.value)
+        if needs_guard:
+            node.value = self._helper("guard_object", node.value, node.value)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        """Other operators can hand over to ours, but pandas' in-place ones cannot."""
+        root: ast.expr = node.target
+        while isinstance(root, ast.Attribute | ast.Subscript):
+            root = root.value
+        needs_guard = self._needs_guard(root) and self._scope.kind_of(node.value) > Kind.SCALAR
+        self.generic_visit(node)
+        if needs_guard and isinstance(root, ast.Name):
+            target = _at(root, ast.Name(root.id, ast.Load()))
+            node.value = self._helper("guard_operand", node.value, target, node.value)
         return node
 
     def visit(self, node: ast.AST) -> Any:
-        # Annotations may be kept as text.
-        kept = {name: getattr(node, name, None) for name in ("annotation", "returns")}
-        kept = {name: value for name, value in kept.items() if value is not None}
-        vars(node).update(dict.fromkeys(kept))
+        # Annotations may be kept as text. Decorators belong to the scope outside.
+        fields = ("annotation", "returns", "decorator_list")
+        kept = {name: vars(node).pop(name) for name in fields if name in vars(node)}
+        outer = self._scope
+        if isinstance(node, SCOPES):
+            self._scope = self._inference.scopes[node]
         result = super().visit(node)
+        self._scope = outer
         vars(node).update(kept)
+        if decorators := kept.get("decorator_list"):
+            decorators[:] = map(self._guard, decorators)
         return result

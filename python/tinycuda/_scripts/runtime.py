@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from tinycuda._core import _Array, _guard as guard, _guard_items as guard_items
+from tinycuda._core import (
+    _Array,
+    _guard as guard,
+    _guard_object as guard_object,
+    _guard_operand as guard_operand,
+)
 from tinycuda._numpy.array import ndarray
 from tinycuda._numpy.mirror import counterpart
 
-__all__ = ["guard", "guard_items", "swap", "swap_globals", "swap_type"]
+__all__ = ["guard", "guard_object", "guard_operand", "swap", "swap_globals", "swap_type"]
 
 
 def swap(module: Any) -> Any:
