@@ -265,17 +265,26 @@ def test_annotations_and_the_docstring_stay_as_written():
     assert "guard__(package.run)" in text
 
 
+def test_a_long_formula_compiles():
+    source = "import packaging\none = 1\ntotal = " + " + ".join(["one.conjugate()"] * 600)
+    names = {}
+    exec(compile(Rewriter().rewrite(ast.parse(source), source), "formula", "exec"), names)
+    assert names["total"] == 600
+
+
 def test_loops_over_elements_have_no_guards():
     assert "guard" not in rewritten("""
         import math, numpy as np, package
         def step(a): return a
-        def relax(a, order):
+        def relax(a, order, weigh):
             rows, columns = a.shape
             b, seen = np.zeros(rows), []
+            total = 0
             for i in range(1, rows):
                 j = min(i + 1, len(order))
                 b[order[i]] = a[i - 1, j] + math.sin(step(a[j, columns // 2]))
                 seen.append(abs(b[a]))
+                total += weigh(i)
         """)
 
 

@@ -42,6 +42,8 @@ class Scope:
         self.node, self.parent = node, parent
         self.kinds: dict[str, Kind] = {}
         self.imports: dict[str, str] = {}
+        # Names that it sets to a number somewhere, as it does a running total.
+        self.totals: set[str] = set()
         # Names that it assigns in an outer scope.
         self.shared: set[str] = set()
 
@@ -52,6 +54,9 @@ class Scope:
         """The module, for a name that nothing binds."""
         visible = [x for x in self.outer() if x is self or not isinstance(x.node, ast.ClassDef)]
         return next((x for x in visible if name in x.kinds), visible[-1])
+
+    def starts_plain(self, name: str) -> bool:
+        return name == "self" or name in self.home_of(name).totals
 
     def import_of(self, node: ast.expr) -> str | None:
         """The package that a dotted name comes from."""
@@ -72,18 +77,18 @@ class Scope:
             case ast.Attribute() if is_plain_module(self.import_of(node) or ""):
                 return self.kind_of(node.value)
             case ast.Tuple(elts=parts):
-                return min(Kind.PLAIN, self._widest(parts))
+                return min(Kind.PLAIN, self.widest(parts))
             case ast.BinOp(left=ast.List()):
                 return Kind.PLAIN
             case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
-                return self._widest([left, right])
+                return self.widest([left, right])
             case ast.UnaryOp(operand=operand):
                 return self.kind_of(operand)
             case ast.Call() if self.kind_of(node.func) < Kind.ANY:
                 return self._result_of(node)
         return Kind.PLAIN if isinstance(node, (*_CONTAINERS, ast.Lambda)) else Kind.ANY
 
-    def _widest(self, nodes: list[ast.expr]) -> Kind:
+    def widest(self, nodes: list[ast.expr]) -> Kind:
         return max(map(self.kind_of, nodes), default=Kind.SCALAR)
 
     def _result_of(self, call: ast.Call) -> Kind:
@@ -91,7 +96,7 @@ class Scope:
         if name in _SCALAR_MAKERS or self.import_of(call.func) == "math":
             return Kind.SCALAR
         if name in ("min", "max") and len(call.args) > 1:
-            return self._widest(call.args)
+            return self.widest(call.args)
         return Kind.PLAIN if name in _PLAIN_MAKERS else Kind.ANY
 
 
@@ -104,7 +109,7 @@ class Inference(ast.NodeVisitor):
         self._assignments: list[tuple[Scope, str, Scope, ast.expr | Kind]] = []
         self.generic_visit(tree)
         if is_cell:  # other cells assign its names too
-            module.kinds = dict.fromkeys([*module.kinds, "*"], Kind.ANY)
+            module.kinds = dict.fromkeys(module.kinds, Kind.ANY)
         while self._widen():
             pass
 
@@ -168,6 +173,8 @@ class Inference(ast.NodeVisitor):
             case ast.Assign(targets, value):
                 for target in targets:
                     self._assign(target, value)
+                if isinstance(getattr(value, "value", None), int | float):
+                    self._scope.totals.update(x.id for x in targets if isinstance(x, ast.Name))
                 rest = [value]
             case ast.AugAssign(target, _, value) | ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, value)

@@ -6,6 +6,7 @@ NumPy's own arrays.
 """
 
 import ast
+import sys
 from typing import Any, TypeVar
 
 from tinycuda._scripts.inference import SCOPES, Inference, Kind, imported, is_plain_module
@@ -69,15 +70,24 @@ class Rewriter(ast.NodeTransformer):
         self._guards |= source is None or any(map(_may_import_package, statements))
         # Visiting every expression is most of the time that this takes.
         if self._guards or any(word in (source or "") for word in ("type(", *_IMPORTERS)):
-            self._inference = Inference(tree, is_cell=source is None)
-            self._scope = self._inference.scopes[tree]
-            self.generic_visit(tree)
+            self._visit_module(tree, is_cell=source is None)
         for node in statements:
             for field in ("body", "orelse", "finalbody"):
                 if block := getattr(node, field, None):
                     block[:] = [new for old in block for new in self._swap_imports(old)]
         self._import_helpers(tree)
         return tree
+
+    def _visit_module(self, tree: ast.Module, *, is_cell: bool) -> None:
+        # A generated formula nests as deep as it is long, and each level takes a few frames.
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit * 5)
+        try:
+            self._inference = Inference(tree, is_cell=is_cell)
+            self._scope = self._inference.scopes[tree]
+            self.generic_visit(tree)
+        finally:
+            sys.setrecursionlimit(limit)
 
     def _helper(self, name: str, place: ast.AST, *args: ast.expr) -> ast.Call:
         self._helpers.add(name)
@@ -132,6 +142,10 @@ class Rewriter(ast.NodeTransformer):
         needs_guard = self._needs_guard(callee)
         if method and self._scope.import_of(method) is None:
             needs_guard = self._needs_guard(method.value)
+        arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
+        # Elsewhere the guard is worth having for the result, which it makes ours if it is large.
+        if arguments and self._scope.import_of(callee) is None:
+            needs_guard &= self._scope.widest(arguments) > Kind.SCALAR
         is_own_method = method and self._is_own_method(method)
         passed = [self._guard(node.args.pop(0))] if name in _CALLERS and node.args else []
         self.generic_visit(node)
@@ -172,7 +186,7 @@ class Rewriter(ast.NodeTransformer):
             root = root.value
         needs_guard = self._needs_guard(root) and self._scope.kind_of(node.value) > Kind.SCALAR
         self.generic_visit(node)
-        if needs_guard and isinstance(root, ast.Name):
+        if needs_guard and isinstance(root, ast.Name) and not self._scope.starts_plain(root.id):
             target = _at(root, ast.Name(root.id, ast.Load()))
             node.value = self._helper("guard_operand", node.value, target, node.value)
         return node
