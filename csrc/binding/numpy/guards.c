@@ -29,20 +29,13 @@ static PyObject *hooks_get(void) {
     return tcpy_engine.hooks;
 }
 
-static PyObject *guard_items(TCPY_PARAMETERS) {
-    (void)self, (void)kwnames;
-    if (nargs != 1) return PyErr_Format(PyExc_TypeError, "_guard_items: expected a container");
-    PyObject *x = args[0];
-    if (tcpy_is_array(x) || PyArray_CheckExact(x) || PyList_CheckExact(x) || PyDict_Check(x) ||
-        PyTuple_Check(x) || PyUnicode_CheckExact(x) || PyType_Check(x))
-        return Py_NewRef(x);
-    return hooks_get() ? PyObject_CallMethod(tcpy_engine.hooks, "guard_items", "(O)", x) : NULL;
-}
-
 // An item of one of the hooks' mappings, which is kept in *mapping.
 static PyObject *look_up(PyObject **mapping, const char *name, PyObject *key) {
     if (!*mapping && hooks_get()) *mapping = PyObject_GetAttrString(tcpy_engine.hooks, name);
-    return *mapping ? PyObject_GetItem(*mapping, key) : NULL;
+    if (!*mapping) return NULL;
+    // That is much quicker for a subclass of dict, but does not fill it.
+    PyObject *known = PyDict_GetItem(*mapping, key);
+    return known ? Py_NewRef(known) : PyObject_GetItem(*mapping, key);
 }
 
 // By a module's name; -1 with an exception.
@@ -50,27 +43,89 @@ static int is_foreign(PyObject *name) {
     static PyObject *verdicts;
     PyObject *verdict = look_up(&verdicts, "foreign_modules", name);
     Py_XDECREF(verdict);
-    return verdict ? verdict == Py_True : -1;
+    return verdict ? verdict != Py_False : -1;
 }
 
-static PyObject *guard(TCPY_PARAMETERS) {
-    (void)self, (void)kwnames;
-    static PyObject *attribute;
-    if (nargs != 1) return PyErr_Format(PyExc_TypeError, "_guard: expected a function");
-    PyObject *callee = args[0];
-    if (Py_IS_TYPE(callee, tcpy_function_type)) return Py_NewRef(callee);
+// What `foreign_modules` says of the module that it names, or NULL with no error if it names none.
+static PyObject *verdict_on(PyObject *object) {
+    static PyObject *attribute, *verdicts;
     if (!attribute && !(attribute = PyUnicode_InternFromString("__module__"))) return NULL;
-    PyObject *name = PyObject_GetAttr(callee, attribute);
-    if (!name || !PyUnicode_Check(name)) {
-        PyErr_Clear();
-        Py_XDECREF(name);
-        PyObject *owner = PyCFunction_Check(callee) ? PyCFunction_GetSelf(callee) : NULL;
-        name = PyObject_GetAttr((PyObject *)Py_TYPE(owner ? owner : callee), attribute);
-    }
-    int verdict = name ? is_foreign(name) : -1;
+    PyObject *name = PyObject_GetAttr(object, attribute), *verdict = NULL;
+    if (!name) PyErr_Clear();
+    if (name && PyUnicode_Check(name)) verdict = look_up(&verdicts, "foreign_modules", name);
     Py_XDECREF(name);
-    if (verdict < 0) return NULL;
-    return verdict ? (PyObject *)tcpy_function_new(callee, TCPY_FOREIGN) : Py_NewRef(callee);
+    return verdict;
+}
+
+// Whether its class is an installed package's, or -1. Loops ask, so recent answers are kept.
+static int has_foreign_class(PyObject *object) {
+    enum { KEPT = 251 };
+    static struct answer {
+        PyObject *type;
+        bool is_foreign;
+    } answers[KEPT];
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    struct answer *kept = &answers[(uintptr_t)type % KEPT];
+    if (kept->type == type) return kept->is_foreign;
+    PyObject *verdict = verdict_on(type);
+    if (!verdict) return PyErr_Occurred() ? -1 : 0;
+    struct answer old = *kept, new = {Py_NewRef(type), verdict != Py_False};
+    *kept = new;
+    Py_DECREF(verdict);
+    Py_XDECREF(old.type);
+    return new.is_foreign;
+}
+
+static PyObject *guard_object(PyObject *Py_UNUSED(module), PyObject *x) {
+    int foreign = PyArray_CheckExact(x) || PyType_Check(x) ? 0 : has_foreign_class(x);
+    if (foreign <= 0) return foreign ? NULL : Py_NewRef(x);
+    return PyObject_CallMethod(tcpy_engine.hooks, "Guarded", "(O)", x);
+}
+
+static PyObject *guard_operand(TCPY_PARAMETERS) {
+    (void)self, (void)kwnames;
+    if (nargs != 2) return PyErr_Format(PyExc_TypeError, "_guard_operand: expected two operands");
+    int foreign = tcpy_is_array(args[1]) && !PyArray_CheckExact(args[0]) &&
+                          !PyArray_IsScalar(args[0], Generic)
+                      ? has_foreign_class(args[0])
+                      : 0;
+    if (foreign <= 0) return foreign ? NULL : Py_NewRef(args[1]);
+    return tcpy_array_lend((tcpy_array *)args[1]);
+}
+
+// The object of a bound method, or else the callee itself.
+static PyObject *receiver_of(PyObject *callee) {
+    static PyObject *method_type, *self_name;
+    if (!method_type) {
+        if (!hooks_get() || !(self_name = PyUnicode_InternFromString("__self__"))) return NULL;
+        if (!(method_type = PyObject_GetAttrString(tcpy_engine.hooks, "MethodType"))) return NULL;
+    }
+    bool is_bound = (PyObject *)Py_TYPE(callee) == method_type || PyCFunction_CheckExact(callee);
+    return is_bound ? PyObject_GetAttr(callee, self_name) : Py_NewRef(callee);
+}
+
+// A compiled function is a package's object, though it names the module of its source.
+static PyObject *verdict_on_callee(PyObject *callee, PyObject *receiver) {
+    if (tcpy_is_array(receiver)) return Py_NewRef(Py_False);
+    int foreign = has_foreign_class(receiver);
+    if (foreign) return foreign > 0 ? Py_NewRef(Py_True) : NULL;
+    PyObject *verdict = verdict_on(callee);
+    // OpenCV's functions have neither a module nor an object.
+    return verdict || PyErr_Occurred() ? verdict : PyBool_FromLong(receiver == Py_None);
+}
+
+static PyObject *guard(PyObject *Py_UNUSED(module), PyObject *callee) {
+    if (Py_IS_TYPE(callee, tcpy_function_type) || !PyCallable_Check(callee))
+        return Py_NewRef(callee);
+    PyObject *receiver = receiver_of(callee);
+    PyObject *verdict = receiver ? verdict_on_callee(callee, receiver) : NULL;
+    Py_XDECREF(receiver);
+    if (!verdict) return NULL;
+    PyObject *result = verdict == Py_False  ? Py_NewRef(callee)
+                       : verdict == Py_True ? (PyObject *)tcpy_function_new(callee, TCPY_FOREIGN)
+                                            : PyObject_CallFunctionObjArgs(verdict, callee, NULL);
+    Py_DECREF(verdict);
+    return result;
 }
 
 PyObject *tcpy_array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t nargs,
@@ -101,9 +156,12 @@ PyObject *tcpy_array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_
 tcpy_callable tcpy_guard_callables[] = {
     TCPY_FUNCTION("_in_numpy", in_numpy, "function, /, *args, **kwargs",
                   "Call it with NumPy's own arrays and functions, and return what it does."),
-    TCPY_FUNCTION("_guard", guard, "callee, /",
-                  "It itself or, if it is an installed package's, a function that hands it NumPy's "
-                  "own arrays."),
-    TCPY_FUNCTION("_guard_items", guard_items, "container, /", "The same, for its subscripts."),
+    {{"_guard", guard, METH_O,
+      "The callee or, if it is an installed package's, one that hands it NumPy's own arrays."},
+     false},
+    {{"_guard_object", guard_object, METH_O, "The same, for an object's subscripts and methods."},
+     false},
+    TCPY_FUNCTION("_guard_operand", guard_operand, "target, operand, /",
+                  "The operand, as NumPy's own array if it updates a package's object in place."),
     {{0}, false},
 };

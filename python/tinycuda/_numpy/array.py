@@ -1,7 +1,6 @@
 """The methods and protocols of the arrays. csrc/binding/numpy/slots.c has their operators."""
 
 import operator
-import sys
 from functools import partial
 from typing import Any
 
@@ -12,8 +11,7 @@ from tinycuda._core import _Array, _in_numpy, _lend
 from tinycuda._numpy import catalog, twins
 from tinycuda._numpy.catalog import Cost
 from tinycuda._numpy.classes import stand_in
-from tinycuda._numpy.functions import make, wrapped
-from tinycuda._numpy.packages import foreign_modules
+from tinycuda._numpy.functions import make
 
 _PROTOCOLS = [
     "__repr__",
@@ -75,21 +73,6 @@ def _array(self: Any, dtype: Any = None, /, *, copy: bool | None = None) -> Any:
     return _lend(self).__array__(dtype, copy=copy)
 
 
-def _array_ufunc(self: Any, ufunc: np.ufunc, method: str, /, *args: Any, **kwargs: Any) -> Any:
-    """NumPy's own arrays and scalars come here with their operators, and so do other packages."""
-    caller = sys._getframe().f_back
-    if caller is None or foreign_modules[caller.f_globals.get("__name__")]:
-        return _in_numpy(getattr(ufunc, method), *args, **kwargs)
-    # `wrapped` would keep one that `frompyfunc` has made alive for good.
-    function = wrapped(ufunc) if vars(np).get(ufunc.__name__) is ufunc else make(ufunc)
-    return (function if method == "__call__" else _ufunc_method(function, method))(*args, **kwargs)
-
-
-def _ufunc_method(function: Any, name: str) -> Any:
-    method = getattr(function, name)
-    return method if type(method) is _core._Function else make(method)
-
-
 def _array_function(self: Any, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
     # `func` would come back here for an array in a container that we do not look into.
     if all(issubclass(kind, ndarray) for kind in types):
@@ -119,6 +102,8 @@ _MEMBERS = {
     "__array_function__": _array_function,
     "__array_wrap__": lambda x, *args: _in_numpy(np.empty(0).__array_wrap__, *args),
     "__array_priority__": 0.0,
+    # A DataFrame would take a table of ours for a list of rows, so it leaves the operator to us.
+    "__pandas_priority__": property(lambda x: 5000 if x.ndim > 1 else 0),
     "__array_namespace__": lambda x, **kwargs: np.empty(0).__array_namespace__(**kwargs),
     "__dlpack_device__": lambda x: np.empty(0).__dlpack_device__(),
     "__copy__": lambda x: x.copy("K"),

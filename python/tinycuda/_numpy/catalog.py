@@ -103,7 +103,8 @@ FUNCTIONS = _by_name(
         "gradient cross select choose trapezoid": _fused(6, 30_000),
         "sum prod mean max min amax amin any all argmax argmin count_nonzero": _reduction(0.5),
         "var std ptp average linalg.norm linalg.vector_norm": _reduction(2, 8000),
-        "nansum nanprod nanmean nanvar nanstd nanmax nanmin": _reduction(4, 15_000),
+        "nansum nanprod": _reduction(4, 15_000),
+        "nanmean nanvar nanstd nanmax nanmin": _reduction(4, 15_000, waits=True),
         "trace linalg.trace": _reduction(0.01),
         "allclose array_equal": _map(3, 15_000, waits=True),
         "cumsum cumprod cumulative_sum cumulative_prod nancumsum nancumprod": _pass(3),
@@ -149,9 +150,32 @@ FUNCTIONS = _by_name(
 
 # These have no twin, but are known not to write.
 READERS = frozenset(
-    "array2string array_repr array_str save savez savez_compressed savetxt partition argpartition "
-    "polyfit linalg.eig linalg.eigh linalg.eigvals linalg.svd linalg.cond "
-    "tolist tobytes tofile dump dumps __repr__ __str__ __format__ __contains__".split()
+    [
+        "array2string",
+        "array_repr",
+        "array_str",
+        "save",
+        "savez",
+        "savez_compressed",
+        "savetxt",
+        "partition",
+        "argpartition",
+        "polyfit",
+        "linalg.eig",
+        "linalg.eigh",
+        "linalg.eigvals",
+        "linalg.svd",
+        "linalg.cond",
+        "tolist",
+        "tobytes",
+        "tofile",
+        "dump",
+        "dumps",
+        "__repr__",
+        "__str__",
+        "__format__",
+        "__contains__",
+    ]
 )
 
 METHODS_THAT_DIFFER = {
@@ -170,7 +194,7 @@ UFUNC_METHODS = {
 }
 
 _ARITHMETIC = {
-    **dict.fromkeys("add sub mul lshift rshift and_ or_ xor".split(), UFUNC),
+    **dict.fromkeys(["add", "sub", "mul", "lshift", "rshift", "and_", "or_", "xor"], UFUNC),
     "truediv": FUNCTIONS["divide"],
     "floordiv": FUNCTIONS["floor_divide"],
     "mod": FUNCTIONS["remainder"],
@@ -182,7 +206,7 @@ _ARITHMETIC = {
 OPERATORS = {
     **_ARITHMETIC,
     **{f"i{name.rstrip('_')}": x._replace(writes_first=True) for name, x in _ARITHMETIC.items()},
-    **dict.fromkeys("lt le eq ne gt ge neg pos abs invert".split(), UFUNC),
+    **dict.fromkeys(["lt", "le", "eq", "ne", "gt", "ge", "neg", "pos", "abs", "invert"], UFUNC),
     "divmod": FUNCTIONS["divmod"],
     "getitem": Cost(Kind.SUBSCRIPT, 0.5, fuses=True),
     "setitem": Cost(Kind.SUBSCRIPT, 0.5, fuses=True, writes_first=True),

@@ -1,6 +1,5 @@
 """The device of tinycuda.numpy and its costs. The extension looks its hooks up here, by name."""
 
-import operator
 import os
 import sys
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinycuda import _core, cuda
-from tinycuda._numpy.packages import foreign_modules as foreign_modules
+from tinycuda._numpy.packages import Guarded as Guarded, foreign_modules as foreign_modules
 
 
 class Rates(NamedTuple):
@@ -97,7 +96,11 @@ def start() -> str:
 
 class _Ufuncs(dict[np.ufunc, Any]):
     def __missing__(self, ufunc: np.ufunc) -> Any:
-        return self.setdefault(ufunc, import_module("tinycuda._numpy.functions").wrapped(ufunc))
+        functions = import_module("tinycuda._numpy.functions")
+        # One that `frompyfunc` has made must not be kept alive.
+        if vars(np).get(ufunc.__name__) is not ufunc:
+            return functions.make(ufunc)
+        return self.setdefault(ufunc, functions.wrapped(ufunc))
 
 
 ufuncs = _Ufuncs()
@@ -110,23 +113,6 @@ def find_twin(function: Any) -> Any:
 def traps() -> bool:
     """Whether floating-point errors must do more than warn, which only NumPy can."""
     return not {*np.geterr().values()} <= {"ignore", "warn"}
-
-
-class _Items:
-    """Subscripts of another package's object, such as `frame[mask]`."""
-
-    def __init__(self, container: Any) -> None:
-        self._container = container
-
-    def __getitem__(self, key: Any) -> Any:
-        return _core._in_numpy(operator.getitem, self._container, key)
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        _core._in_numpy(operator.setitem, self._container, key, value)
-
-
-def guard_items(container: Any) -> Any:
-    return _Items(container) if foreign_modules[type(container).__module__] else container
 
 
 configure()

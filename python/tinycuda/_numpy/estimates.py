@@ -39,7 +39,7 @@ def filled(shape: Any, *args: Any, **kwargs: Any) -> Work:
     return _each(count_of(shape))
 
 
-def matrix(N: int, M: int | None = None, *args: Any, **kwargs: Any) -> Work:  # noqa: N803
+def matrix(N: int, M: int | None = None, *args: Any, **kwargs: Any) -> Work:
     return _each(N * (N if M is None else M))
 
 
@@ -67,7 +67,7 @@ def joined(arrays: Any, *args: Any, **kwargs: Any) -> Work:
     return _each(sum(map(size_of, arrays)) if isinstance(arrays, list | tuple) else size_of(arrays))
 
 
-def tiled(A: Any, reps: Any) -> Work:  # noqa: N803
+def tiled(A: Any, reps: Any) -> Work:
     return _each(size_of(A) * count_of(reps))
 
 
