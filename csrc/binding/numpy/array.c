@@ -74,33 +74,47 @@ PyObject *tcpy_array_ndarray_get(tcpy_array *array) {
     return array->ndarray = view;
 }
 
+static bool is_same_view(const tc_tensor *a, const tc_tensor *b) {
+    size_t nbytes = (size_t)a->ndim * sizeof(int64_t);
+    return a->dtype == b->dtype && a->ndim == b->ndim && memcmp(a->shape, b->shape, nbytes) == 0 &&
+           memcmp(a->strides, b->strides, nbytes) == 0;
+}
+
+// Whoever has had the ndarray may have assigned its shape, strides, dtype or flags.
 PyObject *tcpy_array_tensor_get(tcpy_array *array) {
     PyArrayObject *view = (PyArrayObject *)array->ndarray;
-    if (!array->tensor) {
-        tc_tensor x = {.offset = PyArray_BYTES(view) - array->buffer->data,
-                       .ndim = PyArray_NDIM(view)};
-        // Its dtype or its strides may have been assigned.
-        if (!tcpy_suits_device(view, true) || x.offset % PyArray_ITEMSIZE(view) != 0)
-            return PyErr_Format(tcpy_not_supported_error, "a tensor cannot have this layout");
-        if (!tcpy_buffer_add_storage(array->buffer) ||
-            !tcpy_find_dtype(PyArray_DESCR(view), &x.dtype))
-            return NULL;
-        for (int axis = 0; axis < x.ndim; axis++) {
-            x.shape[axis] = PyArray_DIM(view, axis);
-            x.strides[axis] = PyArray_STRIDE(view, axis) / PyArray_ITEMSIZE(view);
-        }
-        tc_storage_retain(x.storage = array->buffer->storage);
-        array->tensor = tcpy_wrap_steal(TC_OK, &x);
+    if (!view) return array->tensor;
+    tc_tensor x = {.offset = PyArray_BYTES(view) - array->buffer->data, .ndim = PyArray_NDIM(view)};
+    if (!tcpy_suits_device(view, true) || x.offset % PyArray_ITEMSIZE(view) != 0)
+        return PyErr_Format(tcpy_not_supported_error, "a tensor cannot have this layout");
+    if (!tcpy_buffer_add_storage(array->buffer) || !tcpy_find_dtype(PyArray_DESCR(view), &x.dtype))
+        return NULL;
+    for (int axis = 0; axis < x.ndim; axis++) {
+        x.shape[axis] = PyArray_DIM(view, axis);
+        x.strides[axis] = PyArray_STRIDE(view, axis) / PyArray_ITEMSIZE(view);
     }
-    if (view && array->tensor)
-        ((tcpy_tensor *)array->tensor)->tensor.readonly = !PyArray_ISWRITEABLE(view);
+    if (array->tensor && !is_same_view(tcpy_tensor_get(array->tensor), &x)) Py_CLEAR(array->tensor);
+    if (!array->tensor) {
+        tc_storage_retain(x.storage = array->buffer->storage);
+        if (!(array->tensor = tcpy_wrap_steal(TC_OK, &x))) return NULL;
+    }
+    ((tcpy_tensor *)array->tensor)->tensor.readonly = !PyArray_ISWRITEABLE(view);
     return array->tensor;
+}
+
+// `resize` and `__setstate__` give an ndarray other memory, of which the buffer knows nothing.
+static bool has_other_memory(const tcpy_array *array) {
+    const tcpy_buffer *buffer = array->buffer;
+    PyArrayObject *view = (PyArrayObject *)array->ndarray;
+    if (array->ndarray != buffer->host) return PyArray_BASE(view) != buffer->host;
+    return PyArray_BYTES(view) != buffer->data || PyArray_NBYTES(view) != buffer->nbytes;
 }
 
 bool tcpy_array_settle(tcpy_array *array) {
     PyObject *kept = array->ndarray;
+    if (has_other_memory(array)) array->buffer->has_lent_address = true;
     // The owner's own count says it already.
-    if (kept && kept != array->buffer->host && Py_REFCNT(kept) > 1) {
+    if (kept != array->buffer->host && Py_REFCNT(kept) > 1) {
         PyObject *fresh = PyArray_View((PyArrayObject *)kept, NULL, NULL);
         if (!fresh) return false;
         kept = array->ndarray;

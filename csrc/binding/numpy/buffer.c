@@ -14,12 +14,12 @@ static void leave_list(tcpy_buffer *buffer) {
     *(buffer->newer ? &buffer->newer->older : &newest) = buffer->older;
     resident_bytes -= buffer->nbytes;
     buffer->is_resident = false;
+    buffer->older = buffer->newer = NULL;
 }
 
 static void mark_used(tcpy_buffer *buffer) {
     leave_list(buffer);
     buffer->older = newest;
-    buffer->newer = NULL;
     *(newest ? &newest->newer : &oldest) = buffer;
     newest = buffer;
     resident_bytes += buffer->nbytes;
@@ -95,6 +95,12 @@ static bool download(tcpy_buffer *buffer) {
     return true;
 }
 
+static bool forgive_lack_of_memory(void) {
+    if (!PyErr_ExceptionMatches(tcpy_out_of_memory_error)) return false;
+    PyErr_Clear();
+    return true;
+}
+
 // A stay that has earned less than its two moves makes the next one less likely.
 static void end_stay(tcpy_buffer *buffer) {
     const tcpy_rates *rates = &tcpy_engine.rates;
@@ -111,12 +117,9 @@ bool tcpy_buffer_to_host(tcpy_buffer *buffer, bool is_written) {
     if (buffer->valid == TCPY_ON_HOST && buffer->device_calls == 0) return true;
     tcpy_engine_enter();
     buffer->device_calls++;
-    bool ok = download(buffer);
-    if (!ok && PyErr_ExceptionMatches(tcpy_out_of_memory_error)) {
-        PyErr_Clear();
-        tcpy_buffers_make_room(INT64_MAX / 2); // for the pending work that it needs
-        ok = download(buffer);
-    }
+    // The pending work that it waits for may need room.
+    bool ok = download(buffer) ||
+              (forgive_lack_of_memory() && tcpy_buffers_evict_all() && download(buffer));
     buffer->device_calls--;
     if (ok && is_written && buffer->valid == TCPY_ON_BOTH) end_stay(buffer);
     tcpy_engine_leave();
@@ -137,15 +140,14 @@ bool tcpy_buffer_to_device(tcpy_buffer *buffer) {
     return true;
 }
 
-// It may fail for lack of memory for pending work, and then leaves the buffer where it is.
-static void evict(tcpy_buffer *buffer) {
+// Without memory for its pending work, the buffer stays where it is.
+static bool evict(tcpy_buffer *buffer) {
     buffer->device_calls++;
-    if (download(buffer) && tcpy_ok(tc_storage_discard(buffer->storage))) {
-        if (buffer->valid == TCPY_ON_BOTH) end_stay(buffer);
-        leave_list(buffer);
-    }
+    bool has_left = download(buffer) && tcpy_ok(tc_storage_discard(buffer->storage));
+    if (has_left && buffer->valid == TCPY_ON_BOTH) end_stay(buffer);
+    if (has_left) leave_list(buffer);
     buffer->device_calls--;
-    PyErr_Clear();
+    return has_left || forgive_lack_of_memory();
 }
 
 // The resident buffer after this one, or the first, with a reference: a wait lets other threads
@@ -156,21 +158,25 @@ static tcpy_buffer *hold_next(tcpy_buffer *held) {
     return next;
 }
 
-void tcpy_buffers_make_room(int64_t nbytes) {
+bool tcpy_buffers_make_room(int64_t nbytes) {
+    int64_t most = tcpy_engine_budget() - nbytes;
+    if (resident_bytes <= most) return true;
+    bool ok = true;
     // What no pending work uses can go without any memory being needed first.
     for (int takes_pending = 0; takes_pending < 2; takes_pending++) {
-        if (resident_bytes + nbytes <= tcpy_engine.rates.budget) return;
         for (tcpy_buffer *buffer = hold_next(NULL), *next; buffer; buffer = next) {
-            next = hold_next(buffer);
-            if (resident_bytes + nbytes > tcpy_engine.rates.budget && buffer->device_calls == 0 &&
+            bool goes_on = ok && resident_bytes > most;
+            next = goes_on ? hold_next(buffer) : NULL;
+            if (goes_on && buffer->device_calls == 0 &&
                 (takes_pending || !buffer->storage->pending))
-                evict(buffer);
+                ok = evict(buffer);
             tcpy_buffer_release(buffer);
         }
     }
+    return ok;
 }
 
-bool tcpy_buffers_download_all(void) {
+static bool download_residents(void) {
     bool ok = true;
     for (tcpy_buffer *buffer = hold_next(NULL), *next; buffer; buffer = next) {
         next = hold_next(buffer);
@@ -178,4 +184,9 @@ bool tcpy_buffers_download_all(void) {
         tcpy_buffer_release(buffer);
     }
     return ok;
+}
+
+bool tcpy_buffers_download_all(void) {
+    return download_residents() ||
+           (forgive_lack_of_memory() && tcpy_buffers_evict_all() && download_residents());
 }

@@ -48,8 +48,9 @@ bool tcpy_buffer_add_storage(tcpy_buffer *buffer);
 // Makes the host's side valid and, if it `is_written`, the only one that is.
 bool tcpy_buffer_to_host(tcpy_buffer *buffer, bool is_written);
 // Inside the engine, these two: makes the device's side valid; and moves the least recently used
-// buffers off the device until so many more bytes fit the budget, as far as it can.
+// buffers off the device until so many more bytes fit the budget, as far as memory allows.
 bool tcpy_buffer_to_device(tcpy_buffer *buffer);
-void tcpy_buffers_make_room(int64_t nbytes);
+bool tcpy_buffers_make_room(int64_t nbytes);
+static inline bool tcpy_buffers_evict_all(void) { return tcpy_buffers_make_room(INT64_MAX / 2); }
 
 bool tcpy_buffers_download_all(void);

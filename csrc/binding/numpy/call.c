@@ -2,6 +2,9 @@
 
 #include <numpy/arrayscalars.h>
 
+#include "binding/basics/arguments.h"
+#include "binding/numpy/containers.h"
+
 // Deeper down, NumPy's protocols find the Arrays.
 enum { MAX_NESTING = 4 };
 
@@ -91,33 +94,52 @@ bool tcpy_call_init(tcpy_call *call, tcpy_function *function, PyObject *const *a
     call->has_ours = false;
     call->alien = NULL;
     call->volume = 1;
-    for (Py_ssize_t i = 0; i < nargs + call->nkeywords; i++)
+    for (Py_ssize_t i = 0; i < nargs + call->nkeywords; i++) {
+        Py_ssize_t first = call->count;
         if (!scan(call, args[i], 0)) return false;
+        if (i >= nargs && first < call->count &&
+            tcpy_is_text(PyTuple_GetItem(kwnames, i - nargs), "out"))
+            while (first < call->count)
+                call->operands[first++].is_out = true;
+    }
     return true;
 }
 
-void tcpy_call_drop_stand_ins(tcpy_call *call) {
-    for (Py_ssize_t i = 0; i < call->count; i++)
-        Py_CLEAR(call->operands[i].stand_in);
+bool tcpy_call_has_keyword(const tcpy_call *call, const char *name) {
+    for (Py_ssize_t i = 0; i < call->nkeywords; i++)
+        if (tcpy_is_text(PyTuple_GetItem(call->kwnames, i), name)) return true;
+    return false;
 }
 
-void tcpy_call_clear(tcpy_call *call) {
-    for (tcpy_operand *x = call->operands; x < call->operands + call->count; x++) {
-        Py_XDECREF(x->stand_in);
+void tcpy_call_reset(tcpy_call *call, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < call->count; i++) {
+        tcpy_operand *x = &call->operands[i];
+        Py_CLEAR(x->stand_in);
+        if (i < count) continue;
         Py_DECREF(x->given);
         if (x->buffer) tcpy_buffer_release(x->buffer);
     }
+    call->count = count;
+}
+
+void tcpy_call_clear(tcpy_call *call) {
+    tcpy_call_reset(call, 0);
     if (call->operands != call->few) PyMem_Free(call->operands);
 }
 
-static PyObject *substitute(const tcpy_call *call, PyObject *object, int depth, Py_ssize_t *next);
+typedef struct {
+    const tcpy_call *call;
+    Py_ssize_t next;     // operand
+    PyObject *originals; // see binding/numpy/containers.h
+} substitution;
+
+static PyObject *substitute(substitution *s, PyObject *object, int depth);
 
 // A container is copied only if something in it changes.
-static PyObject *substitute_items(const tcpy_call *call, PyObject *sequence, int depth,
-                                  Py_ssize_t *next) {
+static PyObject *substitute_items(substitution *s, PyObject *sequence, int depth) {
     PyObject *copy = NULL;
     for (Py_ssize_t i = 0; i < Py_SIZE(sequence); i++) {
-        PyObject *item = item_get(sequence, i), *changed = substitute(call, item, depth + 1, next);
+        PyObject *item = item_get(sequence, i), *changed = substitute(s, item, depth + 1);
         if (changed && changed != item && !copy) copy = PySequence_List(sequence);
         if (changed == item) {
             Py_DECREF(changed);
@@ -135,11 +157,10 @@ static PyObject *substitute_items(const tcpy_call *call, PyObject *sequence, int
     return tuple;
 }
 
-static PyObject *substitute_values(const tcpy_call *call, PyObject *dict, int depth,
-                                   Py_ssize_t *next) {
+static PyObject *substitute_values(substitution *s, PyObject *dict, int depth) {
     PyObject *copy = NULL, *key, *value;
     for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);) {
-        PyObject *changed = substitute(call, value, depth + 1, next);
+        PyObject *changed = substitute(s, value, depth + 1);
         if (changed && changed != value && !copy) copy = PyDict_Copy(dict);
         bool ok = changed == value || (changed && copy && PyDict_SetItem(copy, key, changed) == 0);
         Py_XDECREF(changed);
@@ -151,30 +172,40 @@ static PyObject *substitute_values(const tcpy_call *call, PyObject *dict, int de
 }
 
 // It meets the operands in the order in which `scan` did, unless a thread has changed a list.
-static PyObject *substitute(const tcpy_call *call, PyObject *object, int depth, Py_ssize_t *next) {
-    if (*next < call->count && call->operands[*next].given == object) {
-        PyObject *stand_in = call->operands[(*next)++].stand_in;
+static PyObject *stand_in_for(substitution *s, PyObject *object, int depth) {
+    if (s->next < s->call->count && s->call->operands[s->next].given == object) {
+        PyObject *stand_in = s->call->operands[s->next++].stand_in;
         return Py_NewRef(stand_in ? stand_in : object);
     }
     if (is_sequence(object) && depth < MAX_NESTING && !is_data(object))
-        return substitute_items(call, object, depth, next);
+        return substitute_items(s, object, depth);
     if (PyDict_CheckExact(object) && depth < MAX_NESTING)
-        return substitute_values(call, object, depth, next);
+        return substitute_values(s, object, depth);
     if (Py_IS_TYPE(object, tcpy_function_type)) return Py_NewRef(((tcpy_function *)object)->host);
     return Py_NewRef(object == tcpy_ndarray_stand_in ? (PyObject *)&PyArray_Type : object);
 }
 
+static PyObject *substitute(substitution *s, PyObject *object, int depth) {
+    PyObject *changed = stand_in_for(s, object, depth);
+    if (!changed || changed == object || s->call->function->kind > TCPY_FOREIGN) return changed;
+    bool is_of_container = depth > 0 || PyList_CheckExact(object) || PyDict_CheckExact(object);
+    if (is_of_container && !tcpy_note_original(&s->originals, changed, object)) Py_CLEAR(changed);
+    return changed;
+}
+
 PyObject *tcpy_call_with_stand_ins(const tcpy_call *call, PyObject *callable) {
-    Py_ssize_t total = call->nargs + call->nkeywords, done = 0, next = 0;
+    Py_ssize_t total = call->nargs + call->nkeywords, done = 0;
+    substitution s = {.call = call};
     PyObject *few[8], **args = total <= 8 ? few : PyMem_Malloc(total * sizeof(PyObject *));
     if (!args) return PyErr_NoMemory();
-    while (done < total && (args[done] = substitute(call, call->args[done], 0, &next)))
+    while (done < total && (args[done] = substitute(&s, call->args[done], 0)))
         done++;
     PyObject *result =
         done == total ? PyObject_Vectorcall(callable, args, call->nargs, call->kwnames) : NULL;
     while (done > 0)
         Py_DECREF(args[--done]);
     if (args != few) PyMem_Free(args);
+    if (s.originals && !tcpy_update_originals_steal(s.originals)) Py_CLEAR(result);
     return result;
 }
 

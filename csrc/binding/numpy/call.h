@@ -39,6 +39,7 @@ typedef struct {
     PyObject *given;     // an Array or an ndarray
     tcpy_buffer *buffer; // of the former
     PyObject *stand_in;  // for the side that runs the call, or NULL
+    bool is_out;         // of the keyword `out`
     bool is_copy;        // the device has it for this call alone
     uint64_t version;    // of that tensor's storage
 } tcpy_operand;
@@ -63,7 +64,10 @@ typedef struct {
 bool tcpy_call_init(tcpy_call *call, tcpy_function *function, PyObject *const *args,
                     Py_ssize_t nargs, PyObject *kwnames);
 void tcpy_call_clear(tcpy_call *call);
-void tcpy_call_drop_stand_ins(tcpy_call *call);
+// Drops the stand-ins, and all but the first `count` operands.
+void tcpy_call_reset(tcpy_call *call, Py_ssize_t count);
+
+bool tcpy_call_has_keyword(const tcpy_call *call, const char *name);
 
 // Calls it with the stand-ins in place of the operands.
 PyObject *tcpy_call_with_stand_ins(const tcpy_call *call, PyObject *callable);

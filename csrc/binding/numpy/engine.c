@@ -1,29 +1,66 @@
 #include "binding/numpy/engine.h"
 
+#include <semaphore.h>
 #include <time.h>
 
 #include "binding/basics/callables.h"
 #include "binding/basics/device.h"
 #include "binding/numpy/buffer.h"
+#include "core/basics/dims.h"
+#include "core/runtime/pool.h"
 
 tcpy_engine_state tcpy_engine;
 
-// The GIL guards these, which makes entering free where no other thread is inside.
+int64_t tcpy_engine_budget(void) {
+    // The rest of a memory limit is for temporaries, and for gaps in the pool.
+    int64_t share = tcpy_engine.device ? tc_pool_limit(tcpy_engine.device->pool) / 2 : INT64_MAX;
+    return tc_least(tcpy_engine.rates.budget, share);
+}
+
+typedef struct waiter {
+    unsigned long thread;
+    sem_t turn;
+    struct waiter *next;
+} waiter;
+
+// The GIL guards these, which makes entering free where no other thread is inside. Threads take
+// turns: one that lets go of the GIL only while inside would otherwise keep the rest out for good.
 static unsigned long owner;
 static int depth;
+static waiter *waiters;
+
+static void wait_for_turn(unsigned long thread) {
+    waiter self = {.thread = thread}, **last = &waiters;
+    while (*last)
+        last = &(*last)->next;
+    *last = &self;
+    sem_init(&self.turn, 0, 0);
+    PyThreadState *state = PyEval_SaveThread();
+    while (sem_wait(&self.turn) != 0) {
+    }
+    PyEval_RestoreThread(state);
+    sem_destroy(&self.turn);
+}
 
 void tcpy_engine_enter(void) {
     unsigned long self = PyThread_get_thread_ident();
-    while (depth > 0 && owner != self) {
-        PyThreadState *state = PyEval_SaveThread();
-        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
-        PyEval_RestoreThread(state);
+    // Once Python is shutting down, no other thread will run again.
+    if (depth > 0 && owner != self && Py_IsInitialized()) {
+        wait_for_turn(self);
+    } else {
+        owner = self;
+        depth++;
     }
-    owner = self;
-    depth++;
 }
 
-void tcpy_engine_leave(void) { depth--; }
+void tcpy_engine_leave(void) {
+    if (--depth > 0 || !waiters) return;
+    waiter *first = waiters;
+    waiters = first->next;
+    owner = first->thread;
+    depth = 1;
+    sem_post(&first->turn);
+}
 
 int64_t tcpy_observed_time(void) {
     struct timespec now = {0};
@@ -87,6 +124,7 @@ static PyObject *after_fork(PyObject *Py_UNUSED(module), PyObject *args) {
     int is_child = 0;
     if (!PyArg_ParseTuple(args, "p", &is_child)) return NULL;
     tcpy_engine.is_off |= is_child;
+    if (is_child) waiters = NULL;
     tcpy_engine_leave();
     Py_RETURN_NONE;
 }

@@ -32,6 +32,10 @@ typedef struct {
 
 extern tcpy_engine_state tcpy_engine;
 
+// The bytes that arrays may have on the device. A pending result counts from its call on: once it
+// lacks memory it is too late, since its operands cannot leave before it has been computed.
+int64_t tcpy_engine_budget(void);
+
 // One thread at a time moves buffers or runs on the device. It may enter again.
 void tcpy_engine_enter(void);
 void tcpy_engine_leave(void);

@@ -12,7 +12,13 @@ static PyObject *host_view_get(const tcpy_operand *x) {
     return x->buffer ? tcpy_array_ndarray_get((tcpy_array *)x->given) : x->given;
 }
 
-static PyObject *copy_to_device(const tcpy_operand *x) {
+// A copy comes back whole. So only a call that sets every element may write to one: the others may
+// be another thread's to write meanwhile.
+static bool may_write_copy(const tcpy_call *call, const tcpy_operand *x) {
+    return x->is_out && !tcpy_call_has_keyword(call, "where");
+}
+
+static PyObject *copy_to_device(const tcpy_call *call, const tcpy_operand *x) {
     PyObject *view = host_view_get(x);
     PyObject *shared =
         view ? tcpy_tensor_from_ndarray("an array", (PyArrayObject *)view, TC_COPY_IF_NEEDED)
@@ -22,7 +28,7 @@ static PyObject *copy_to_device(const tcpy_operand *x) {
     int64_t since = tcpy_observed_time();
     tc_status status = tc_transfer(tcpy_tensor_get(shared), tcpy_engine.device, &copy);
     tcpy_observe("copy", NULL, NULL, since, tc_tensor_nbytes(tcpy_tensor_get(shared)));
-    copy.readonly = !PyArray_ISWRITEABLE((PyArrayObject *)view);
+    copy.readonly = !may_write_copy(call, x) || !PyArray_ISWRITEABLE((PyArrayObject *)view);
     Py_DECREF(shared);
     return tcpy_wrap_steal(status, &copy);
 }
@@ -44,10 +50,14 @@ static bool begin(tcpy_call *call, int64_t nbytes) {
         x->is_copy = tcpy_needs_copy(x);
         if (x->buffer) x->buffer->device_calls++;
     }
-    tcpy_buffers_make_room(nbytes);
+    if (call->function->writes_first && call->count > 0 && call->operands->is_copy) {
+        PyErr_SetString(tcpy_not_supported_error, "it writes to NumPy's memory");
+        return false;
+    }
+    if (!tcpy_buffers_make_room(nbytes)) return false;
     for (tcpy_operand *x = call->operands; x < end; x++) {
         if (x->is_copy)
-            x->stand_in = copy_to_device(x);
+            x->stand_in = copy_to_device(call, x);
         else if (tcpy_buffer_to_device(x->buffer))
             x->stand_in = Py_XNewRef(tcpy_array_tensor_get((tcpy_array *)x->given));
         if (!x->stand_in) return false;
@@ -63,8 +73,8 @@ static bool note_writes(const tcpy_call *call, bool has_succeeded, bool *has_wri
     for (const tcpy_operand *x = call->operands; x < call->operands + call->count; x++) {
         if (storage_of(x->stand_in)->version == x->version) continue;
         if (!x->is_copy) x->buffer->valid = TCPY_ON_DEVICE;
-        if (x->is_copy && has_succeeded) ok = ok && copy_back(x);
-        *has_written |= !x->is_copy || has_succeeded;
+        if (x->is_copy) ok = ok && has_succeeded && copy_back(x);
+        *has_written |= !x->is_copy || ok;
     }
     return ok;
 }
@@ -152,7 +162,7 @@ static PyObject *take_refusal(void) {
     Py_XDECREF(type);
     Py_XDECREF(value);
     Py_XDECREF(traceback);
-    if (text && lacks_memory) tcpy_buffers_make_room(INT64_MAX / 2);
+    if (text && lacks_memory && !tcpy_buffers_evict_all()) Py_CLEAR(text);
     return text;
 }
 
@@ -168,7 +178,7 @@ PyObject *tcpy_run_on_device(tcpy_call *call, int64_t nbytes, PyObject **refusal
     }
     for (Py_ssize_t i = 0; i < given; i++)
         if (call->operands[i].buffer) call->operands[i].buffer->device_calls--;
-    tcpy_call_drop_stand_ins(call);
+    tcpy_call_reset(call, given);
     if (!result && !has_written && is_refusal()) *refusal = take_refusal();
     tcpy_engine_leave();
     return result;

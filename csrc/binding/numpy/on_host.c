@@ -5,7 +5,7 @@
 static bool is_empty(const tcpy_operand *x) { return tcpy_extents_of(x->given).size == 0; }
 
 static bool is_written(const tcpy_call *call, const tcpy_operand *x) {
-    return call->function->kind <= TCPY_FOREIGN ||
+    return call->function->kind <= TCPY_FOREIGN || x->is_out ||
            (call->function->writes_first && (call->nargs == 0 || x->given == call->args[0]));
 }
 
@@ -93,10 +93,8 @@ PyObject *tcpy_run_on_host(tcpy_call *call, bool adopts) {
     if (begun == call->count)
         result = call->has_ours ? tcpy_call_with_stand_ins(call, call->function->host)
                                 : tcpy_call_as_given(call, call->function->host);
-    // A call that fails may have written to its `out`, and one that is not adopted does not show
-    // it.
-    for (Py_ssize_t i = 0; (!result || !adopts) && call->function->kind != TCPY_VIEW && i < begun;
-         i++) {
+    // A call that fails may have written to an `out` that it got by position.
+    for (Py_ssize_t i = 0; !result && call->function->kind != TCPY_VIEW && i < begun; i++) {
         tcpy_buffer *buffer = call->operands[i].buffer;
         if (buffer && buffer->valid == TCPY_ON_BOTH) (void)tcpy_buffer_to_host(buffer, true);
     }

@@ -170,7 +170,7 @@ bool tcpy_place(tcpy_call *call, tcpy_placement *out) {
     bool is_open =
         rates->is_forced || has_paid_opening(call->function, c.host + c.download - c.device);
     if (is_open && !tcpy_engine.device) return start_device() && tcpy_place(call, out);
-    if (c.nbytes > rates->budget)
+    if (c.nbytes > tcpy_engine_budget())
         out->reason = "it does not fit the device's memory";
     else if (rates->is_forced || (is_open && margin >= 0))
         out->is_on_device = true;

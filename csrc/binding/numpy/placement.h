@@ -16,7 +16,7 @@ bool tcpy_place(tcpy_call *call, tcpy_placement *out);
 
 // Whether the device can have the operand only as a copy for one call.
 static inline bool tcpy_needs_copy(const tcpy_operand *x) {
-    return !x->buffer || (x->buffer->valid == TCPY_ON_HOST && tcpy_buffer_is_lent(x->buffer));
+    return !x->buffer || (x->buffer->valid != TCPY_ON_DEVICE && tcpy_buffer_is_lent(x->buffer));
 }
 
 // What a result inherits, so that `u = f(u)` in a loop comes to move too.

@@ -267,6 +267,13 @@ void tc_pool_trim(tc_pool *pool) {
     tc_pool_unlock(pool);
 }
 
+int64_t tc_pool_limit(tc_pool *pool) {
+    tc_pool_lock(pool);
+    int64_t nbytes = pool->limit_bytes;
+    tc_pool_unlock(pool);
+    return nbytes;
+}
+
 void tc_pool_set_limit(tc_pool *pool, int64_t nbytes) {
     tc_pool_lock(pool);
     pool->limit_bytes = nbytes;

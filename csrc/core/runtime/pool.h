@@ -41,6 +41,7 @@ void tc_pool_bypass(void);
 void tc_pool_trim(tc_pool *pool);
 // Bounds live and cached bytes together; INT64_MAX for no bound.
 void tc_pool_set_limit(tc_pool *pool, int64_t nbytes);
+int64_t tc_pool_limit(tc_pool *pool);
 TC_CHECKED tc_pool_stats(tc_pool *pool, tc_memory_stats *out);
 void tc_pool_reset_peak(tc_pool *pool);
 // How far the live bytes have risen, at most, since the last call.

@@ -107,6 +107,7 @@ tc_status tc_submit(tc_node *node) {
     status = tc_active_scheduler ? tc_active_scheduler->record(device, node) : tc_node_run(node);
 done:
     tc_device_unlock(device);
-    result->version++; // only now is the host's lock sure to be held
+    // Only now is the host's lock sure to be held. Without memory, nothing has been written.
+    result->version += status != TC_ERROR_MEMORY;
     return status;
 }
