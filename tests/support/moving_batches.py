@@ -43,7 +43,7 @@ SETTINGS = {
     "by_cost": Setting(CHEAP),
     "mixed": Setting(CHEAP | {"smallest": 40, "smallest_foreign": 60}),
     "budget": Setting(FORCED | {"budget": 3000}),
-    "memory_limit": Setting(FORCED, side=128, length=40, memory_limit=6 << 20),
+    "memory_limit": Setting(FORCED, side=80, length=40, memory_limit=4 << 20),
     "refusals": Setting(FORCED, refuses=True),
 }
 
@@ -77,19 +77,14 @@ def explain(lines, expected, actual, refuses):
     return "\n".join([*lines, f"In full, it gave {got}", f"and NumPy gave {wanted}"])
 
 
-def live_objects():
-    gc.collect()
-    tc.fusion.flush()
-    return tc.stats()["live_storages"], sys.getrefcount(_core._Array)
-
-
 def main(name, first, count):
     setting = SETTINGS[name]
     warnings.simplefilter("ignore")
     sys.setswitchinterval(1e-5)
     engine.configure(**setting.rates)
-    _core._set_memory_limit(os.environ["TINYCUDA_DEVICE"], setting.memory_limit)
-    before = live_objects()
+    device = os.environ["TINYCUDA_DEVICE"]
+    tc.ones(2, device=device).tolist()  # so that it starts with all the memory it asks for
+    _core._set_memory_limit(device, setting.memory_limit)
     for seed in range(first, first + count):
         # Some shortcuts are taken only while nobody observes.
         engine.set_hooks(observer=observe if seed % 2 == 0 else None)
@@ -98,8 +93,10 @@ def main(name, first, count):
         if actual != expected:
             print(explain(lines, expected, actual, setting.refuses))
             sys.exit(f"To replay: python -m support.moving_batches {name} {seed} 1")
-    leaks = [now - then for now, then in zip(live_objects(), before, strict=True)]
-    print(json.dumps({**counts, "leaked_storages": leaks[0], "leaked_arrays": leaks[1]}))
+    gc.collect()
+    tc.fusion.flush()
+    _core._synchronize(device)
+    print(json.dumps({**counts, "live_storages": tc.stats()["live_storages"]}))
 
 
 if __name__ == "__main__":

@@ -144,8 +144,11 @@ bool tcpy_buffer_to_device(tcpy_buffer *buffer) {
 static bool evict(tcpy_buffer *buffer) {
     buffer->device_calls++;
     bool has_left = download(buffer) && tcpy_ok(tc_storage_discard(buffer->storage));
-    if (has_left && buffer->valid == TCPY_ON_BOTH) end_stay(buffer);
-    if (has_left) leave_list(buffer);
+    if (has_left) {
+        if (buffer->valid == TCPY_ON_BOTH) end_stay(buffer);
+        leave_list(buffer);
+        tcpy_observe("evict", NULL, NULL, tcpy_observed_time(), 0);
+    }
     buffer->device_calls--;
     return has_left || forgive_lack_of_memory();
 }

@@ -67,14 +67,28 @@ static bool begin(tcpy_call *call, int64_t nbytes) {
     return true;
 }
 
-// The storages' versions tell what the twin has written. False if copying that back fails.
-static bool note_writes(const tcpy_call *call, bool has_succeeded, bool *has_written) {
-    bool ok = true;
+// After the twin has run out of memory. One that writes to its first argument does so once and
+// last, so it has not. An `out` may be half done, which matters only if it is an input too.
+static bool may_write_again(const tcpy_call *call, const tcpy_operand *x) {
+    if (call->function->writes_first) return true;
+    for (const tcpy_operand *other = call->operands; other < call->operands + call->count; other++)
+        if (other != x && other->buffer == x->buffer) return false;
+    return true;
+}
+
+// The storages' versions tell what the twin has written. Sets *is_final if NumPy could not start
+// over. False if the twin has failed, or copying back does.
+static bool note_writes(const tcpy_call *call, bool ok, bool *is_final) {
+    bool lacked_memory = !ok && PyErr_ExceptionMatches(tcpy_out_of_memory_error);
     for (const tcpy_operand *x = call->operands; x < call->operands + call->count; x++) {
         if (storage_of(x->stand_in)->version == x->version) continue;
-        if (!x->is_copy) x->buffer->valid = TCPY_ON_DEVICE;
-        if (x->is_copy) ok = ok && has_succeeded && copy_back(x);
-        *has_written |= !x->is_copy || ok;
+        if (x->is_copy) {
+            ok = ok && copy_back(x);
+            *is_final |= ok;
+        } else {
+            x->buffer->valid = TCPY_ON_DEVICE;
+            *is_final |= !lacked_memory || !may_write_again(call, x);
+        }
     }
     return ok;
 }
@@ -169,17 +183,17 @@ static PyObject *take_refusal(void) {
 PyObject *tcpy_run_on_device(tcpy_call *call, int64_t nbytes, PyObject **refusal) {
     Py_ssize_t given = call->count;
     PyObject *result = NULL;
-    bool has_written = false;
+    bool is_final = false;
     tcpy_engine_enter();
     if (begin(call, nbytes)) {
         result = call_twin(call);
-        if (!note_writes(call, result != NULL, &has_written)) Py_CLEAR(result);
+        if (!note_writes(call, result != NULL, &is_final)) Py_CLEAR(result);
         result = adopt_all_steal(call, result);
     }
     for (Py_ssize_t i = 0; i < given; i++)
         if (call->operands[i].buffer) call->operands[i].buffer->device_calls--;
     tcpy_call_reset(call, given);
-    if (!result && !has_written && is_refusal()) *refusal = take_refusal();
+    if (!result && !is_final && is_refusal()) *refusal = take_refusal();
     tcpy_engine_leave();
     return result;
 }
