@@ -14,7 +14,7 @@ DTYPES = ["float64", "float64", "float32", "int64", "int32"]
 LIMIT = 50
 MOST_ARRAYS = 9
 
-# In these, {a} and {b} are arrays of one shape, {axis} is one of theirs, {i} indexes the first axis,
+# In these, {a} and {b} are arrays of one shape, {axis} is one of theirs, {i} indexes the first,
 # {at} is the place of an element, and {n} is a number. {w} is writable and takes {v}, which is {b}
 # in its dtype. The layouts of joined arrays and of `nonzero` may differ, so those are copied.
 VALUES = """

@@ -102,17 +102,17 @@ PyObject *tcpy_array_tensor_get(tcpy_array *array) {
     return array->tensor;
 }
 
-// `resize` and `__setstate__` give an ndarray other memory, of which the buffer knows nothing.
-static bool has_other_memory(const tcpy_array *array) {
-    const tcpy_buffer *buffer = array->buffer;
+void tcpy_array_check_memory(tcpy_array *array) {
+    tcpy_buffer *buffer = array->buffer;
     PyArrayObject *view = (PyArrayObject *)array->ndarray;
-    if (array->ndarray != buffer->host) return PyArray_BASE(view) != buffer->host;
-    return PyArray_BYTES(view) != buffer->data || PyArray_NBYTES(view) != buffer->nbytes;
+    buffer->has_lent_address |=
+        array->ndarray == buffer->host
+            ? PyArray_BYTES(view) != buffer->data || PyArray_NBYTES(view) != buffer->nbytes
+            : PyArray_BASE(view) != buffer->host;
 }
 
 bool tcpy_array_settle(tcpy_array *array) {
     PyObject *kept = array->ndarray;
-    if (has_other_memory(array)) array->buffer->has_lent_address = true;
     // The owner's own count says it already.
     if (kept != array->buffer->host && Py_REFCNT(kept) > 1) {
         PyObject *fresh = PyArray_View((PyArrayObject *)kept, NULL, NULL);

@@ -38,6 +38,10 @@ void tcpy_array_dealloc(PyObject *self);
 PyObject *tcpy_array_ndarray_get(tcpy_array *array);
 PyObject *tcpy_array_tensor_get(tcpy_array *array);
 
+// After a call that may have given the ndarray other memory, as `__setstate__` does. The buffer
+// knows nothing of that memory, and so stays on the host from then on.
+void tcpy_array_check_memory(tcpy_array *array);
+
 // After NumPy has had the ndarray: if somebody has kept it, that must count as a loan.
 bool tcpy_array_settle(tcpy_array *array);
 

@@ -76,6 +76,7 @@ static bool end(tcpy_call *call, Py_ssize_t begun) {
     bool ok = true;
     for (tcpy_operand *x = call->operands; x < call->operands + begun; x++) {
         if (!x->buffer) continue;
+        if (call->function->kind <= TCPY_FOREIGN) tcpy_array_check_memory((tcpy_array *)x->given);
         PyObject *type, *value, *traceback;
         PyErr_Fetch(&type, &value, &traceback);
         ok &= tcpy_array_settle((tcpy_array *)x->given);
