@@ -24,7 +24,7 @@ def test_generated_programs_equal_numpy(device, setting):
     count, events = BATCHES[setting]
     first = 1000 * list(BATCHES).index(setting)
     path = os.pathsep.join([str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")])
-    arguments = "-m", "support.moving_batches", setting, first, count
+    arguments = "-m", "support.moving.batches", setting, first, count
     counts = json.loads(run_python(*arguments, TINYCUDA_DEVICE=device, PYTHONPATH=path))
     for event in ["device", "host", "upload", "download", *events]:
         assert counts.get(event, 0) >= count / 2, (event, counts)

@@ -1,6 +1,6 @@
 """Compares generated programs with NumPy, in a process whose arrays move all the time.
 
-    cd tests; TINYCUDA_DEVICE=cpu python -m support.moving_batches SETTING FIRST_SEED COUNT
+    cd tests; TINYCUDA_DEVICE=cpu python -m support.moving.batches SETTING FIRST_SEED COUNT
 
 It stops at a program that differs and prints it, shortened. Otherwise it prints counts, as JSON.
 """
@@ -19,8 +19,8 @@ import numpy as np
 
 import tinycuda as tc
 import tinycuda.numpy
-from support.moving_programs import generate
-from support.moving_runs import Run
+from support.moving.programs import generate
+from support.moving.runs import Run
 from tinycuda import _core
 from tinycuda._numpy import engine
 
@@ -92,7 +92,7 @@ def main(name, first, count):
         actual = outcomes_of(lines, tinycuda.numpy, setting.refuses)
         if actual != expected:
             print(explain(lines, expected, actual, setting.refuses))
-            sys.exit(f"To replay: python -m support.moving_batches {name} {seed} 1")
+            sys.exit(f"To replay: python -m support.moving.batches {name} {seed} 1")
     gc.collect()
     tc.fusion.flush()
     _core._synchronize(device)

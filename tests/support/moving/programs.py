@@ -8,7 +8,7 @@ import random
 
 import numpy as np
 
-from support.moving_runs import Run
+from support.moving.runs import Run
 
 DTYPES = ["float64", "float64", "float32", "int64", "int32"]
 LIMIT = 50

@@ -1,0 +1,1 @@
+"""Generated NumPy programs, for arrays that move between the host and the device."""
