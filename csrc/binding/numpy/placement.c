@@ -43,9 +43,8 @@ static costs cost_of(const tcpy_call *call, const tcpy_work *work) {
         int64_t nbytes = extents.size * extents.itemsize;
         itemsize = tc_greatest(itemsize, extents.itemsize);
         if (tcpy_needs_copy(x)) {
-            bool comes_back = function->writes_first && x == call->operands;
             c.device += rates->move + (double)nbytes * rates->upload_byte;
-            if (comes_back) c.device += rates->wait + 2 * (double)nbytes * rates->download_byte;
+            if (x->is_out) c.device += rates->wait + 2 * (double)nbytes * rates->download_byte;
             c.nbytes += nbytes;
         } else if (buffer->valid == TCPY_ON_HOST && !shares_earlier_buffer(call, x)) {
             double move =
@@ -117,6 +116,8 @@ static bool find_obstacle(tcpy_call *call, const char **reason) {
         if (tcpy_extents_of(x->given).size == 0 && function->kind != TCPY_VIEW)
             *reason = "an array is empty";
     }
+    if (!*reason && function->writes_first && call->count > 0 && tcpy_needs_copy(call->operands))
+        *reason = "it writes to a small array, or to one that a package holds";
     if (!*reason && !function->twin) {
         PyObject *twin = PyObject_CallMethod(tcpy_engine.hooks, "find_twin", "O", function);
         if (!twin) return false;

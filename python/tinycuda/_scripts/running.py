@@ -68,7 +68,7 @@ def run(target: str, arguments: list[str], *, is_module: bool) -> None:
     try:
         if is_module:
             included.add(target.partition(".")[0])
-            # The one that `python -m` calls. The public one undoes `__main__` too early for threads.
+            # As `python -m` does. `run_module` undoes `__main__` too early for threads.
             runpy._run_module_as_main(target)  # type: ignore[attr-defined]
         else:
             _run_file(main, target)
