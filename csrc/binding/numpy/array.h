@@ -28,6 +28,7 @@ tcpy_extents tcpy_extents_of(PyObject *object);
 
 // Whether a tensor could stand for this ndarray: as a copy, or with `in_place` as the same view.
 bool tcpy_suits_device(PyArrayObject *array, bool in_place);
+bool tcpy_dtype_suits_device(PyArray_Descr *descr);
 
 // An Array of a view of the buffer, which is an ndarray that suits the device, or a Tensor.
 // `source` is NULL, or another Array of that buffer.
@@ -37,6 +38,10 @@ void tcpy_array_dealloc(PyObject *self);
 // These say nothing of whether their side is valid. The second needs the engine's device.
 PyObject *tcpy_array_ndarray_get(tcpy_array *array);
 PyObject *tcpy_array_tensor_get(tcpy_array *array);
+
+// After a call that may have given the ndarray other memory, as `__setstate__` does. The buffer
+// knows nothing of that memory, and so stays on the host from then on.
+void tcpy_array_check_memory(tcpy_array *array);
 
 // After NumPy has had the ndarray: if somebody has kept it, that must count as a loan.
 bool tcpy_array_settle(tcpy_array *array);

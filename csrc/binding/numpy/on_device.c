@@ -12,7 +12,13 @@ static PyObject *host_view_get(const tcpy_operand *x) {
     return x->buffer ? tcpy_array_ndarray_get((tcpy_array *)x->given) : x->given;
 }
 
-static PyObject *copy_to_device(const tcpy_operand *x) {
+// A copy comes back whole. So only a call that sets every element may write to one: the others may
+// be another thread's to write meanwhile.
+static bool may_write_copy(const tcpy_call *call, const tcpy_operand *x) {
+    return x->is_out && !tcpy_call_has_keyword(call, "where");
+}
+
+static PyObject *copy_to_device(const tcpy_call *call, const tcpy_operand *x) {
     PyObject *view = host_view_get(x);
     PyObject *shared =
         view ? tcpy_tensor_from_ndarray("an array", (PyArrayObject *)view, TC_COPY_IF_NEEDED)
@@ -22,7 +28,7 @@ static PyObject *copy_to_device(const tcpy_operand *x) {
     int64_t since = tcpy_observed_time();
     tc_status status = tc_transfer(tcpy_tensor_get(shared), tcpy_engine.device, &copy);
     tcpy_observe("copy", NULL, NULL, since, tc_tensor_nbytes(tcpy_tensor_get(shared)));
-    copy.readonly = !PyArray_ISWRITEABLE((PyArrayObject *)view);
+    copy.readonly = !may_write_copy(call, x) || !PyArray_ISWRITEABLE((PyArrayObject *)view);
     Py_DECREF(shared);
     return tcpy_wrap_steal(status, &copy);
 }
@@ -44,10 +50,14 @@ static bool begin(tcpy_call *call, int64_t nbytes) {
         x->is_copy = tcpy_needs_copy(x);
         if (x->buffer) x->buffer->device_calls++;
     }
-    tcpy_buffers_make_room(nbytes);
+    if (call->function->writes_first && call->count > 0 && call->operands->is_copy) {
+        PyErr_SetString(tcpy_not_supported_error, "it writes to NumPy's memory");
+        return false;
+    }
+    if (!tcpy_buffers_make_room(nbytes)) return false;
     for (tcpy_operand *x = call->operands; x < end; x++) {
         if (x->is_copy)
-            x->stand_in = copy_to_device(x);
+            x->stand_in = copy_to_device(call, x);
         else if (tcpy_buffer_to_device(x->buffer))
             x->stand_in = Py_XNewRef(tcpy_array_tensor_get((tcpy_array *)x->given));
         if (!x->stand_in) return false;
@@ -57,14 +67,28 @@ static bool begin(tcpy_call *call, int64_t nbytes) {
     return true;
 }
 
-// The storages' versions tell what the twin has written. False if copying that back fails.
-static bool note_writes(const tcpy_call *call, bool has_succeeded, bool *has_written) {
-    bool ok = true;
+// After the twin has run out of memory. One that writes to its first argument does so once and
+// last, so it has not. An `out` may be half done, which matters only if it is an input too.
+static bool may_write_again(const tcpy_call *call, const tcpy_operand *x) {
+    if (call->function->writes_first) return true;
+    for (const tcpy_operand *other = call->operands; other < call->operands + call->count; other++)
+        if (other != x && other->buffer == x->buffer) return false;
+    return true;
+}
+
+// The storages' versions tell what the twin has written. Sets *is_final if NumPy could not start
+// over. False if the twin has failed, or copying back does.
+static bool note_writes(const tcpy_call *call, bool ok, bool *is_final) {
+    bool lacked_memory = !ok && PyErr_ExceptionMatches(tcpy_out_of_memory_error);
     for (const tcpy_operand *x = call->operands; x < call->operands + call->count; x++) {
         if (storage_of(x->stand_in)->version == x->version) continue;
-        if (!x->is_copy) x->buffer->valid = TCPY_ON_DEVICE;
-        if (x->is_copy && has_succeeded) ok = ok && copy_back(x);
-        *has_written |= !x->is_copy || has_succeeded;
+        if (x->is_copy) {
+            ok = ok && copy_back(x);
+            *is_final |= ok;
+        } else {
+            x->buffer->valid = TCPY_ON_DEVICE;
+            *is_final |= !lacked_memory || !may_write_again(call, x);
+        }
     }
     return ok;
 }
@@ -152,24 +176,24 @@ static PyObject *take_refusal(void) {
     Py_XDECREF(type);
     Py_XDECREF(value);
     Py_XDECREF(traceback);
-    if (text && lacks_memory) tcpy_buffers_make_room(INT64_MAX / 2);
+    if (text && lacks_memory && !tcpy_buffers_evict_all()) Py_CLEAR(text);
     return text;
 }
 
 PyObject *tcpy_run_on_device(tcpy_call *call, int64_t nbytes, PyObject **refusal) {
     Py_ssize_t given = call->count;
     PyObject *result = NULL;
-    bool has_written = false;
+    bool is_final = false;
     tcpy_engine_enter();
     if (begin(call, nbytes)) {
         result = call_twin(call);
-        if (!note_writes(call, result != NULL, &has_written)) Py_CLEAR(result);
+        if (!note_writes(call, result != NULL, &is_final)) Py_CLEAR(result);
         result = adopt_all_steal(call, result);
     }
     for (Py_ssize_t i = 0; i < given; i++)
         if (call->operands[i].buffer) call->operands[i].buffer->device_calls--;
-    tcpy_call_drop_stand_ins(call);
-    if (!result && !has_written && is_refusal()) *refusal = take_refusal();
+    tcpy_call_reset(call, given);
+    if (!result && !is_final && is_refusal()) *refusal = take_refusal();
     tcpy_engine_leave();
     return result;
 }

@@ -4,8 +4,9 @@
 
 enum {
     NUMPY_CALL = 400,
+    CACHE_BYTES = 1 << 20,
     // Small gains are too uncertain to start the device for.
-    LEAST_OPENING_GAIN = 10000,
+    LEAST_OPENING_GAIN = 5000,
     // Calls of fewer elements than this, on NumPy's own arrays, are not even estimated.
     TRIVIAL_VOLUME = 4096,
     TEMPORARIES = 3, // that an unfused call may hold, of its result's size
@@ -42,9 +43,8 @@ static costs cost_of(const tcpy_call *call, const tcpy_work *work) {
         int64_t nbytes = extents.size * extents.itemsize;
         itemsize = tc_greatest(itemsize, extents.itemsize);
         if (tcpy_needs_copy(x)) {
-            bool comes_back = function->writes_first && x == call->operands;
             c.device += rates->move + (double)nbytes * rates->upload_byte;
-            if (comes_back) c.device += rates->wait + 2 * (double)nbytes * rates->download_byte;
+            if (x->is_out) c.device += rates->wait + 2 * (double)nbytes * rates->download_byte;
             c.nbytes += nbytes;
         } else if (buffer->valid == TCPY_ON_HOST && !shares_earlier_buffer(call, x)) {
             double move =
@@ -59,7 +59,10 @@ static costs cost_of(const tcpy_call *call, const tcpy_work *work) {
         }
     }
     double time = work->units * function->weight * (double)tc_greatest(itemsize, 2) / 8;
-    c.host = NUMPY_CALL + time;
+    // Large temporaries miss the cache, and their pages are new.
+    bool is_large = function->fuses && work->elements * (double)itemsize > CACHE_BYTES;
+    c.host =
+        NUMPY_CALL + time + work->lost + (is_large ? work->elements * (double)itemsize / 8 : 0);
     c.device += time * (function->fuses ? rates->fused_share : rates->other_share);
     c.nbytes +=
         (int64_t)fmin(TEMPORARIES * work->elements * (double)tc_greatest(itemsize, 4), 0x1p60);
@@ -113,6 +116,8 @@ static bool find_obstacle(tcpy_call *call, const char **reason) {
         if (tcpy_extents_of(x->given).size == 0 && function->kind != TCPY_VIEW)
             *reason = "an array is empty";
     }
+    if (!*reason && function->writes_first && call->count > 0 && tcpy_needs_copy(call->operands))
+        *reason = "it writes to a small array, or to one that a package holds";
     if (!*reason && !function->twin) {
         PyObject *twin = PyObject_CallMethod(tcpy_engine.hooks, "find_twin", "O", function);
         if (!twin) return false;
@@ -159,7 +164,7 @@ bool tcpy_place(tcpy_call *call, tcpy_placement *out) {
     if (!tcpy_estimate(call, &work)) return false;
     if (work.is_view) return place_view(call, out);
     // No launch is quicker than this.
-    if (2 * work.units * call->function->weight < rates->launch && !rates->is_forced &&
+    if (2 * work.units * call->function->weight + work.lost < rates->launch && !rates->is_forced &&
         is_on_host(call))
         return true;
 
@@ -170,7 +175,7 @@ bool tcpy_place(tcpy_call *call, tcpy_placement *out) {
     bool is_open =
         rates->is_forced || has_paid_opening(call->function, c.host + c.download - c.device);
     if (is_open && !tcpy_engine.device) return start_device() && tcpy_place(call, out);
-    if (c.nbytes > rates->budget)
+    if (c.nbytes > tcpy_engine_budget())
         out->reason = "it does not fit the device's memory";
     else if (rates->is_forced || (is_open && margin >= 0))
         out->is_on_device = true;
