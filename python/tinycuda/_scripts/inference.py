@@ -89,7 +89,7 @@ class Scope:
         return Kind.PLAIN if isinstance(node, (*_CONTAINERS, ast.Lambda)) else Kind.ANY
 
     def widest(self, nodes: list[ast.expr]) -> Kind:
-        return max(map(self.kind_of, nodes), default=Kind.SCALAR)
+        return max([self.kind_of(node) for node in nodes], default=Kind.SCALAR)
 
     def _result_of(self, call: ast.Call) -> Kind:
         name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
