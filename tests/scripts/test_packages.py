@@ -200,6 +200,16 @@ def test_torch_shares_memory(agrees):
     )
 
 
+def test_a_package_installed_beside_the_script_keeps_numpy(agrees, tmp_path):
+    (tmp_path / "Vendored-1.dist-info").mkdir()
+    (tmp_path / "Vendored-1.dist-info" / "RECORD").write_text("vendored.py,,\n")
+    (tmp_path / "vendored.py").write_text(
+        "import sys, numpy\n"
+        "def is_real(a): return numpy is sys.modules['numpy'] and a.__class__ is numpy.ndarray"
+    )
+    agrees("import vendored; print(vendored.is_real(x))")
+
+
 def test_rewriting_keeps_the_meaning(agrees):
     agrees("""
         import dataclasses, enum, sys, traceback

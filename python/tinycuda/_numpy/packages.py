@@ -3,6 +3,7 @@
 import operator
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from types import FunctionType
 from typing import Any
@@ -22,8 +23,25 @@ def is_included(name: str) -> bool:
     return any(name == package or name.startswith(package + ".") for package in included)
 
 
+@cache
+def _installed_in(folder: str) -> set[str]:
+    """The files and folders that an installer has recorded there, as `pip --target` does."""
+    found: set[str] = set()
+    for entry in os.listdir(folder) if os.access(folder + os.sep, os.R_OK) else ():
+        if entry.endswith(".dist-info") and os.path.isfile(record := f"{folder}/{entry}/RECORD"):
+            with open(record, encoding="utf-8") as lines:
+                found.update(line.partition(",")[0].partition("/")[0] for line in lines)
+    return found
+
+
 def is_installed(name: str, path: str) -> bool:
-    return not _INSTALLED.isdisjoint(path.split(os.sep)) and not is_included(name)
+    parts, top = path.split(os.sep), name.partition(".")[0]
+    is_recorded = (
+        part in _installed_in(os.sep.join(parts[:i]))
+        for i, part in enumerate(parts)
+        if i and part.partition(".")[0] == top
+    )
+    return (not _INSTALLED.isdisjoint(parts) or any(is_recorded)) and not is_included(name)
 
 
 def is_users(name: str, path: str) -> bool:
