@@ -106,6 +106,18 @@ def test_every_way_to_import_numpy_gives_ours_in_the_users_modules(tmp_path):
     assert not list(tmp_path.glob("__pycache__/*"))
 
 
+def test_a_class_can_convert_to_a_large_array(tmp_path):
+    source = """
+        import numpy as np
+        class Ramp:
+            def __array__(self, dtype=None, copy=None):
+                return np.arange(999.0)
+        print(np.sum(Ramp()), np.ones(999) @ Ramp())
+    """
+    write(tmp_path, main=source)
+    assert check_same(tmp_path, "main.py")[:2] == (0, "498501.0 498501.0\n")
+
+
 def test_workers_of_every_kind_go_on(tmp_path, device):
     source = """
         import multiprocessing

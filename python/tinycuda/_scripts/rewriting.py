@@ -69,7 +69,9 @@ class Rewriter(ast.NodeTransformer):
         self._helpers = set()
         self._guards |= source is None or any(map(_may_import_package, statements))
         # Visiting every expression is most of the time that this takes.
-        if self._guards or any(word in (source or "") for word in ("type(", *_IMPORTERS)):
+        if self._guards or any(
+            word in (source or "") for word in ("type(", "__array__", *_IMPORTERS)
+        ):
             self._visit_module(tree, is_cell=source is None)
         for node in statements:
             for field in ("body", "orelse", "finalbody"):
@@ -189,6 +191,14 @@ class Rewriter(ast.NodeTransformer):
         if needs_guard and isinstance(root, ast.Name) and not self._scope.starts_plain(root.id):
             target = _at(root, ast.Name(root.id, ast.Load()))
             node.value = self._helper("guard_operand", node.value, target, node.value)
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node)
+        # NumPy takes only its own arrays from this method.
+        for statement in _statements(node) if node.name == "__array__" else ():
+            if isinstance(statement, ast.Return) and statement.value:
+                statement.value = self._helper("as_numpy", statement.value, statement.value)
         return node
 
     def visit(self, node: ast.AST) -> Any:

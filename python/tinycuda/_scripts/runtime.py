@@ -14,8 +14,17 @@ from tinycuda._core import (
 )
 from tinycuda._numpy.array import ndarray
 from tinycuda._numpy.mirror import counterpart
+from tinycuda._numpy.packages import as_numpy
 
-__all__ = ["guard", "guard_object", "guard_operand", "swap", "swap_globals", "swap_type"]
+__all__ = [
+    "as_numpy",
+    "guard",
+    "guard_object",
+    "guard_operand",
+    "swap",
+    "swap_globals",
+    "swap_type",
+]
 
 
 def swap(module: Any) -> Any:
