@@ -144,10 +144,11 @@ static void survey_node(tc_plan *plan, int place) {
     facts->row_length = 0;
     facts->leaves = facts->far_leaves = 0;
     facts->is_priced = false;
-    for (int i = 0; i < node->noperands; i++) {
+    facts->source[0] = tc_notes_of(result)->last_writer - 1;
+    for (int i = 1; i < node->noperands; i++) {
         const tc_node_operand *x = &node->operands[i];
         facts->source[i] = x->storage ? tc_notes_of(x)->last_writer - 1 : -1;
-        if (x->storage && i > 0) survey_input(plan, facts, x, facts->source[i]);
+        if (x->storage) survey_input(plan, facts, x, facts->source[i]);
     }
     if (facts->is_partial && facts->source[0] >= 0)
         facts->far_leaves |= plan->facts[facts->source[0]].leaves;

@@ -148,7 +148,7 @@ static PyObject *substitute_items(substitution *s, PyObject *sequence, int depth
     for (Py_ssize_t i = 0; i < Py_SIZE(sequence); i++) {
         PyObject *item = item_get(sequence, i), *changed = substitute(s, item, depth + 1);
         if (changed && changed != item && !copy) copy = PySequence_List(sequence);
-        if (changed == item) {
+        if (changed && changed == item) {
             Py_DECREF(changed);
         } else if (!changed || !copy || PyList_SetItem(copy, i, Py_NewRef(changed)) < 0) {
             Py_XDECREF(changed);

@@ -30,7 +30,9 @@ static int depth;
 static waiter *waiters;
 
 static void wait_for_turn(unsigned long thread) {
-    waiter self = {.thread = thread}, **last = &waiters;
+    static _Thread_local waiter self;
+    self = (waiter){.thread = thread};
+    waiter **last = &waiters;
     while (*last)
         last = &(*last)->next;
     *last = &self;

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source
 from types import CodeType, ModuleType
+from typing import Any
 
 from tinycuda._numpy.packages import is_users
 from tinycuda._scripts.rewriting import Rewriter
@@ -18,7 +19,8 @@ class Loader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         source = self.get_data(self.path)
-        tree = compile(source, self.path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+        # Not ast.parse, whose frame would show in the traceback of a SyntaxError.
+        tree: Any = compile(source, self.path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
         tree = _rewriter.rewrite(tree, decode_source(source))
         return compile(tree, self.path, "exec", dont_inherit=True)
 
