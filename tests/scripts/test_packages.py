@@ -313,3 +313,51 @@ def test_loops_over_elements_have_no_guards():
 def test_a_name_that_may_hold_a_packages_object_is_guarded(source):
     last = rewritten("import package\n" + source).replace("guard__(package.", "")
     assert "guard__(" in last or "guard_object__(" in last
+
+
+def test_a_package_gets_the_very_container_and_subclasses_count_as_its_own(agrees):
+    agrees(
+        """
+        import pandas as pd
+        from scipy.integrate import ode
+        from scipy.optimize import minimize
+
+        settings = {"weights": x, "rate": 1.0, "steps": 0}
+        solver = ode(lambda t, y, given: -given["rate"] * y).set_integrator("dopri5")
+        solver.set_initial_value([1.0], 0).set_f_params(settings).integrate(1)
+        settings["rate"] = 0.0
+        print(solver.integrate(2))
+
+        def count(point):
+            state["steps"] += 1
+
+        def loss(point, given):
+            given["calls"] += 1
+            return (point[0] - 1) ** 4
+
+        state = {"weights": y, "steps": 0, "calls": 0}
+        minimize(loss, [0.0], args=(state,), callback=count)
+        print(state["steps"], state["calls"])
+
+        class Table(pd.DataFrame):
+            pass
+
+        print(Table(table)[mask].shape)
+        """,
+        needs="pandas scipy",
+    )
+
+
+def test_scalars_that_do_not_fit_raise_and_functions_copy_as_themselves(agrees):
+    agrees(
+        """
+        import copy
+
+        for dtype, value in [("i4", y[0] * np.nan), ("i4", y[0] * 1e12), ("i1", k[2] * 150)]:
+            try:
+                k.astype(dtype)[3] = value
+            except (ValueError, OverflowError) as error:
+                print(repr(error))
+        print(copy.deepcopy([np.tanh])[0] is np.tanh)
+        """
+    )

@@ -65,3 +65,17 @@ def test_the_work_counts_and_not_the_operands_sizes(device):
         assert type(np.ones(9)) is sys.modules["numpy"].ndarray
     """
     run(source, device)
+
+
+def test_a_call_without_end_does_not_keep_the_device_from_starting(device):
+    source = """
+        import contextlib
+        engine.configure()
+        with contextlib.suppress(ValueError):
+            np.arange(5000, np.inf)
+        x = np.ones(1 << 22)
+        for _ in range(150):
+            x += 1
+        assert _side_of(x) == "device"
+    """
+    run(source, device)

@@ -195,9 +195,11 @@ static PyObject *stand_in_for(substitution *s, PyObject *object, int depth) {
 static PyObject *substitute(substitution *s, PyObject *object, int depth) {
     PyObject *changed = stand_in_for(s, object, depth);
     if (!changed || changed == object || s->call->function->kind > TCPY_FOREIGN) return changed;
-    bool is_of_container = depth > 0 || PyList_CheckExact(object) || PyDict_CheckExact(object);
+    bool is_of_container = depth > 0 || tcpy_is_mutable(object);
     if (is_of_container && !tcpy_note_original(&s->originals, changed, object)) Py_CLEAR(changed);
-    return changed;
+    if (!changed || !tcpy_is_mutable(object)) return changed;
+    Py_DECREF(changed);
+    return Py_NewRef(object);
 }
 
 PyObject *tcpy_call_with_stand_ins(const tcpy_call *call, PyObject *callable) {
@@ -207,12 +209,13 @@ PyObject *tcpy_call_with_stand_ins(const tcpy_call *call, PyObject *callable) {
     if (!args) return PyErr_NoMemory();
     while (done < total && (args[done] = substitute(&s, call->args[done], 0)))
         done++;
-    PyObject *result =
-        done == total ? PyObject_Vectorcall(callable, args, call->nargs, call->kwnames) : NULL;
+    PyObject *result = done == total ? tcpy_call_with_swapped_items(s.originals, callable, args,
+                                                                    call->nargs, call->kwnames)
+                                     : NULL;
     while (done > 0)
         Py_DECREF(args[--done]);
     if (args != few) PyMem_Free(args);
-    if (s.originals && !tcpy_update_originals_steal(s.originals)) Py_CLEAR(result);
+    Py_XDECREF(s.originals);
     return result;
 }
 

@@ -1,22 +1,13 @@
 #include "binding/numpy/containers.h"
 
-// `originals` has a tuple of these for the address of each stand-in.
-enum { STAND_IN, ORIGINAL, FIRST_CONTENTS };
+#include "binding/basics/vectorcall.h"
 
-// A list of the items, or of the keys and then the values. Empty for what cannot change.
-static PyObject *contents_of(PyObject *object) {
-    if (PyList_CheckExact(object)) return PySequence_List(object);
-    if (!PyDict_CheckExact(object)) return PyList_New(0);
-    PyObject *keys = PyDict_Keys(object), *values = keys ? PyDict_Values(object) : NULL;
-    PyObject *both = values ? PySequence_Concat(keys, values) : NULL;
-    Py_XDECREF(keys);
-    Py_XDECREF(values);
-    return both;
-}
+// `originals` has a tuple of these for the address of each stand-in.
+enum { STAND_IN, ORIGINAL };
 
 bool tcpy_note_original(PyObject **originals, PyObject *stand_in, PyObject *original) {
     if (!*originals && !(*originals = PyDict_New())) return false;
-    PyObject *entry = Py_BuildValue("OON", stand_in, original, contents_of(stand_in));
+    PyObject *entry = PyTuple_Pack(2, stand_in, original);
     PyObject *address = entry ? PyLong_FromVoidPtr(stand_in) : NULL;
     bool ok = address && PyDict_SetItem(*originals, address, entry) == 0;
     Py_XDECREF(address);
@@ -24,52 +15,53 @@ bool tcpy_note_original(PyObject **originals, PyObject *stand_in, PyObject *orig
     return ok;
 }
 
-static bool have_same_items(PyObject *a, PyObject *b) {
-    bool same = Py_SIZE(a) == Py_SIZE(b);
-    for (Py_ssize_t i = 0; same && i < Py_SIZE(a); i++)
-        same = PyList_GetItem(a, i) == PyList_GetItem(b, i);
-    return same;
-}
-
-static bool restore_items(PyObject *originals, PyObject *list) {
-    for (Py_ssize_t i = 0; i < Py_SIZE(list); i++) {
-        PyObject *address = PyLong_FromVoidPtr(PyList_GetItem(list, i));
-        if (!address) return false;
-        PyObject *entry = PyDict_GetItem(originals, address);
-        Py_DECREF(address);
-        if (entry) PyList_SetItem(list, i, Py_NewRef(PyTuple_GetItem(entry, ORIGINAL)));
+static bool swap_in(PyObject *originals) {
+    PyObject *entry;
+    for (Py_ssize_t at = 0; PyDict_Next(originals, &at, NULL, &entry);) {
+        PyObject *to = PyTuple_GetItem(entry, ORIGINAL), *from = PyTuple_GetItem(entry, STAND_IN);
+        if (PyList_CheckExact(to) && PyList_SetSlice(to, 0, PY_SSIZE_T_MAX, from) < 0) return false;
+        if (PyDict_CheckExact(to) && PyDict_Update(to, from) < 0) return false;
     }
     return true;
 }
 
-static bool set_contents(PyObject *container, PyObject *contents) {
-    if (PyList_CheckExact(container))
-        return PyList_SetSlice(container, 0, PY_SSIZE_T_MAX, contents) == 0;
-    PyDict_Clear(container);
-    for (Py_ssize_t i = 0, count = Py_SIZE(contents) / 2; i < count; i++)
-        if (PyDict_SetItem(container, PyList_GetItem(contents, i),
-                           PyList_GetItem(contents, count + i)) < 0)
-            return false;
-    return true;
+static Py_ssize_t count_holders(PyObject *originals) {
+    PyObject *entry;
+    Py_ssize_t count = 0;
+    for (Py_ssize_t at = 0; PyDict_Next(originals, &at, NULL, &entry);)
+        if (tcpy_is_mutable(PyTuple_GetItem(entry, ORIGINAL)))
+            count += Py_REFCNT(PyTuple_GetItem(entry, ORIGINAL));
+    return count;
 }
 
-// An unchanged copy says nothing, since a callback may have changed the original itself.
-static bool update(PyObject *originals, PyObject *entry) {
-    PyObject *contents = contents_of(PyTuple_GetItem(entry, STAND_IN));
-    bool ok = contents && (have_same_items(contents, PyTuple_GetItem(entry, FIRST_CONTENTS)) ||
-                           (restore_items(originals, contents) &&
-                            set_contents(PyTuple_GetItem(entry, ORIGINAL), contents)));
-    Py_XDECREF(contents);
-    return ok;
+// NULL if it stands for nothing. Without memory it is left in place, which does no harm.
+static PyObject *original_get(PyObject *originals, PyObject *item) {
+    PyObject *address = PyLong_FromVoidPtr(item);
+    PyObject *entry = address ? PyDict_GetItem(originals, address) : NULL;
+    Py_XDECREF(address);
+    return entry ? PyTuple_GetItem(entry, ORIGINAL) : NULL;
 }
 
-bool tcpy_update_originals_steal(PyObject *originals) {
-    PyObject *type, *value, *traceback, *entry;
+static void swap_out(PyObject *originals) {
+    PyObject *type, *value, *traceback, *entry, *key, *item;
     PyErr_Fetch(&type, &value, &traceback);
-    bool ok = true;
-    for (Py_ssize_t at = 0; ok && PyDict_Next(originals, &at, NULL, &entry);)
-        ok = update(originals, entry);
-    Py_DECREF(originals);
-    if (type) PyErr_Restore(type, value, traceback);
-    return ok;
+    for (Py_ssize_t at = 0; PyDict_Next(originals, &at, NULL, &entry);) {
+        PyObject *x = PyTuple_GetItem(entry, ORIGINAL);
+        for (Py_ssize_t i = 0; PyList_CheckExact(x) && i < Py_SIZE(x); i++)
+            if ((item = original_get(originals, PyList_GetItem(x, i))))
+                PyList_SetItem(x, i, Py_NewRef(item));
+        for (Py_ssize_t i = 0; PyDict_CheckExact(x) && PyDict_Next(x, &i, &key, &item);)
+            if ((item = original_get(originals, item)) && PyDict_SetItem(x, key, item) < 0) break;
+    }
+    PyErr_Restore(type, value, traceback);
+}
+
+PyObject *tcpy_call_with_swapped_items(PyObject *originals, PyObject *callable,
+                                       PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
+    if (!originals) return PyObject_Vectorcall(callable, args, nargs, kwnames);
+    bool ok = swap_in(originals);
+    Py_ssize_t holders = count_holders(originals);
+    PyObject *result = ok ? PyObject_Vectorcall(callable, args, nargs, kwnames) : NULL;
+    if (!result || count_holders(originals) <= holders) swap_out(originals);
+    return result;
 }

@@ -57,23 +57,35 @@ static PyObject *verdict_on(PyObject *object) {
     return verdict;
 }
 
-// Whether its class is an installed package's, or -1. Loops ask, so recent answers are kept.
+// The place of the first class of an installed package in its MRO, from 1 on; or 0; or -1.
+static int find_foreign_base(PyObject *type) {
+    PyObject *bases = PyObject_GetAttrString(type, "__mro__");
+    int place = bases ? 0 : -1;
+    for (Py_ssize_t i = 0; place == 0 && i < PyTuple_Size(bases); i++) {
+        PyObject *verdict = verdict_on(PyTuple_GetItem(bases, i));
+        place = PyErr_Occurred() ? -1 : verdict && verdict != Py_False ? (int)i + 1 : 0;
+        Py_XDECREF(verdict);
+    }
+    Py_XDECREF(bases);
+    return place;
+}
+
+// The same for an object. Loops ask, so recent answers are kept.
 static int has_foreign_class(PyObject *object) {
     enum { KEPT = 251 };
     static struct answer {
         PyObject *type;
-        bool is_foreign;
+        int place;
     } answers[KEPT];
     PyObject *type = (PyObject *)Py_TYPE(object);
     struct answer *kept = &answers[(uintptr_t)type % KEPT];
-    if (kept->type == type) return kept->is_foreign;
-    PyObject *verdict = verdict_on(type);
-    if (!verdict) return PyErr_Occurred() ? -1 : 0;
-    struct answer old = *kept, new = {Py_NewRef(type), verdict != Py_False};
-    *kept = new;
-    Py_DECREF(verdict);
-    Py_XDECREF(old.type);
-    return new.is_foreign;
+    if (kept->type == type) return kept->place;
+    int place = find_foreign_base(type);
+    if (place < 0) return -1;
+    PyObject *old = kept->type;
+    *kept = (struct answer){Py_NewRef(type), place};
+    Py_XDECREF(old);
+    return place;
 }
 
 static PyObject *guard_object(PyObject *Py_UNUSED(module), PyObject *x) {
@@ -108,7 +120,8 @@ static PyObject *receiver_of(PyObject *callee) {
 static PyObject *verdict_on_callee(PyObject *callee, PyObject *receiver) {
     if (tcpy_is_array(receiver)) return Py_NewRef(Py_False);
     int foreign = has_foreign_class(receiver);
-    if (foreign) return foreign > 0 ? Py_NewRef(Py_True) : NULL;
+    // A subclass of the user's has methods of both, which their own modules tell apart.
+    if (foreign < 0 || foreign == 1) return foreign > 0 ? Py_NewRef(Py_True) : NULL;
     PyObject *verdict = verdict_on(callee);
     // OpenCV's functions have neither a module nor an object.
     return verdict || PyErr_Occurred() ? verdict : PyBool_FromLong(receiver == Py_None);

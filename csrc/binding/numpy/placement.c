@@ -1,5 +1,7 @@
 #include "binding/numpy/placement.h"
 
+#include <numpy/arrayscalars.h>
+
 #include "binding/basics/device.h"
 
 enum {
@@ -87,7 +89,7 @@ static void settle(const tcpy_call *call, const costs *c, bool is_on_device) {
 static bool has_paid_opening(const tcpy_function *function, double gain) {
     double *opening = tcpy_engine.rates.opening;
     if (opening[0] <= 0 && opening[function->family] <= 0) return true;
-    if (gain < LEAST_OPENING_GAIN) return false;
+    if (!(gain >= LEAST_OPENING_GAIN)) return false; // or it is NaN
     opening[0] -= gain;
     if (function->family) opening[function->family] -= gain;
     return opening[0] <= 0 && opening[function->family] <= 0;
@@ -105,10 +107,24 @@ static bool start_device(void) {
     return tcpy_engine.device != NULL;
 }
 
+// NumPy may refuse to store one of its scalars that an integer dtype cannot hold; a tensor casts.
+static bool stores_misfit(const tcpy_call *call) {
+    if (call->function->kind != TCPY_SUBSCRIPT || call->nargs != 3) return false;
+    PyObject *value = call->args[2];
+    if (!PyArray_IsScalar(value, Integer) && !PyArray_IsScalar(value, Floating)) return false;
+    PyArray_Descr *descr = (PyArray_Descr *)PyObject_GetAttrString(call->args[0], "dtype");
+    int64_t cell;
+    bool fits = descr && (!PyDataType_ISINTEGER(descr) || PyArray_Pack(descr, &cell, value) == 0);
+    Py_XDECREF((PyObject *)descr);
+    PyErr_Clear(); // the call itself will say what is wrong
+    return !fits;
+}
+
 // Sets *reason if only NumPy can take the call.
 static bool find_obstacle(tcpy_call *call, const char **reason) {
     tcpy_function *function = call->function;
     if (call->alien) *reason = "an argument is not a plain array or number";
+    if (stores_misfit(call)) *reason = "the dtype cannot hold the value";
     for (const tcpy_operand *x = call->operands; x < call->operands + call->count && !*reason;
          x++) {
         if (!x->buffer && !tcpy_suits_device((PyArrayObject *)x->given, false))

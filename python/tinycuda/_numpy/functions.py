@@ -65,3 +65,4 @@ def _reduce(function: Any, protocol: int) -> tuple[Any, ...]:
 
 
 _Function.__reduce_ex__ = _reduce  # type: ignore[method-assign,assignment]
+_Function.__copy__ = _Function.__deepcopy__ = lambda function, *_: function  # type: ignore[attr-defined]
