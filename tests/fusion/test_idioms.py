@@ -134,8 +134,8 @@ def test_a_short_reduction_has_one_order(device, length, axis):
 def test_gathers_fuse_with_what_follows(device):
     table = place(small_integers((40, 24), np.float32), device)
     i, j = (place(np.random.default_rng(k).integers(-24, 24, 999), device) for k in range(2))
-    checks = 0 if table.is_cuda else 2  # the CPU finds each index array's extremes at the call
-    check_fused(lambda t, i, j: t[i, j] * 2 + t[j, i], table, i, j, launches=1 + 4 * checks)
+    checks = 0 if table.is_cuda else 2  # the CPU finds each index array's extremes, once
+    check_fused(lambda t, i, j: t[i, j] * 2 + t[j, i], table, i, j, launches=1 + 2 * checks)
     check_fused(lambda t, i: (t[i] * 2).sum(1), table, i, launches=1 + checks)
     if table.is_cuda:
         check_fused(lambda t, i: t[i // 2, i % 5] + 1, table, i, launches=1)

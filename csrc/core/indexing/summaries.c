@@ -1,10 +1,9 @@
 #include "core/indexing/summaries.h"
 
-#include "core/basics/hash.h"
 #include "core/operators/reduce.h"
 #include "core/operators/transfer.h"
 
-enum { REMEMBERED = 64 };
+enum { REMEMBERED = 32 };
 
 typedef struct {
     uint64_t serial, version;
@@ -15,6 +14,7 @@ static struct {
     question asked;
     int64_t answer;
 } memory[REMEMBERED];
+static int oldest;
 
 tc_status tc_summarize(const char *doing, tc_reduction reduction, const tc_tensor *x,
                        int64_t *out) {
@@ -23,9 +23,10 @@ tc_status tc_summarize(const char *doing, tc_reduction reduction, const tc_tenso
                       x->dtype,        x->ndim,          {0},       {0}};
     tc_dims_copy(asked.shape, x->shape, x->ndim);
     tc_dims_copy(asked.strides, x->strides, x->ndim);
-    size_t place = tc_hash(&asked, offsetof(question, dtype), 0) % REMEMBERED;
     bool may_change = tc_storage_is_exposed(storage);
-    if (!may_change && memcmp(&memory[place].asked, &asked, sizeof asked) == 0) {
+    for (int place = 0; place < REMEMBERED && !may_change; place++) {
+        const question *known = &memory[place].asked;
+        if (known->serial != asked.serial || memcmp(known, &asked, sizeof asked) != 0) continue;
         *out = memory[place].answer;
         return tc_device_check_may_wait(storage->device, doing);
     }
@@ -34,8 +35,9 @@ tc_status tc_summarize(const char *doing, tc_reduction reduction, const tc_tenso
     TC_TRY(tc_reduce(reduction, x, (1u << x->ndim) - 1, false, TC_DTYPE_NONE, &total));
     TC_TRY(tc_read(doing, &total, out));
     if (may_change) goto done;
-    memory[place].asked = asked;
-    memory[place].answer = *out;
+    memory[oldest].asked = asked;
+    memory[oldest].answer = *out;
+    oldest = (oldest + 1) % REMEMBERED;
 done:
     tc_tensor_clear(&total);
     return status;
