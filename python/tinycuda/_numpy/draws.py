@@ -75,7 +75,7 @@ class _Source:
             return getattr(create(seed), name)(*args, **kwargs, device=state.device)
 
         twin.draws = True  # type: ignore[attr-defined]
-        cost = Cost(Kind.ESTIMATED, weight, _OVERHEAD, fuses=True, estimate=estimate)
+        cost = Cost(Kind.ESTIMATED, weight, _OVERHEAD, estimate=estimate)
         function = make(host, cost, lambda: twin)
         function._is_seeded_draw = self.is_seeded
         return function
