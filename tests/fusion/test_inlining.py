@@ -24,11 +24,13 @@ def line(device):
     return tc.linspace(0, 1, SIZE, dtype=tc.float32, device=device)
 
 
+@pytest.mark.nvrtc
 def test_a_cheap_temporary_is_computed_for_each_view(device):
     x = line(device)
     assert calls_of("square", lambda x: tc.diff(x**2), x) == (2, 1)
 
 
+@pytest.mark.nvrtc
 def test_a_dear_one_is_stored(device):
     x = line(device)
 
@@ -39,6 +41,7 @@ def test_a_dear_one_is_stored(device):
     assert calls_of("exp", smooth, x) == (1, 2)
 
 
+@pytest.mark.nvrtc
 def test_a_cheap_one_with_many_views_is_stored(device):
     x = line(device)
 
@@ -49,12 +52,14 @@ def test_a_cheap_one_with_many_views_is_stored(device):
     assert calls_of("square", smooth, x) == (1, 2)
 
 
+@pytest.mark.nvrtc
 def test_a_dear_vector_is_not_computed_for_each_element_of_a_grid(device):
     x = line(device)
     assert calls_of("sin", lambda x: tc.sin(x[:1000, None]) * x[:1000], x) == (1, 2)
     assert calls_of("negative", lambda x: -x[:1000, None] * x[:1000], x) == (1, 1)
 
 
+@pytest.mark.nvrtc
 def test_two_kernels_each_compute_what_costs_less_than_its_traffic(device):
     x = line(device)
 
@@ -66,6 +71,7 @@ def test_two_kernels_each_compute_what_costs_less_than_its_traffic(device):
 
 
 @pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.nvrtc
 def test_steps_in_time_do_not_multiply_out(device, periodic):
     x = line(device)
 
@@ -78,6 +84,7 @@ def test_steps_in_time_do_not_multiply_out(device, periodic):
     assert calls <= 3 * 40 and kernels <= 40
 
 
+@pytest.mark.nvrtc
 def test_a_long_chain_has_few_kernels_and_computes_nothing_twice(device):
     x = line(device)
 
