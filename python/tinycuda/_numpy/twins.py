@@ -68,6 +68,19 @@ def _named_as(example: Callable[[], Any]) -> Function:
     return adapter
 
 
+def _row_major(twin: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """cuSOLVER's results lie by columns."""
+    result = twin(*args, **kwargs)
+    if not isinstance(result, tuple):
+        return _core.ascontiguousarray(result)
+    # The raw form of qr lies by columns in NumPy too.
+    return (
+        result
+        if "raw" in (*args[1:], *kwargs.values())
+        else (*map(_core.ascontiguousarray, result),)
+    )
+
+
 def _conjugate_method(twin: Function, /, x: Any, *args: Any) -> Any:
     return twin(x, *args) if args or x.dtype.kind == "c" else x
 
@@ -109,6 +122,7 @@ _ADAPTERS: dict[str, Function] = {
     "squeeze": _squeeze,
     "imag": _imag,
     "meshgrid": _meshgrid,
+    "cholesky inv solve qr": _row_major,
     "qr": _named_as(lambda: np.linalg.qr([[1.0]])),
     "slogdet": _named_as(lambda: np.linalg.slogdet([[1.0]])),
     "unique_counts": _named_as(lambda: np.unique_counts([1])),
@@ -146,6 +160,8 @@ def adapted(name: str, twin: Any) -> Any:
 
 def of_function(name: str) -> Any:
     """None if there is none."""
+    if name.startswith("arctan2.reduce"):
+        return None  # with AVX-512, NumPy's is not the fold that ours is
     try:
         return adapted(name, operator.attrgetter(name)(import_module("tinycuda")))
     except AttributeError:
