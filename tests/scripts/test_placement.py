@@ -79,3 +79,18 @@ def test_a_call_without_end_does_not_keep_the_device_from_starting(device):
         assert _side_of(x) == "device"
     """
     run(source, device)
+
+
+def test_numpy_finishes_a_call_whose_second_result_finds_no_memory(device):
+    source = """
+        numpy = sys.modules["numpy"]
+        engine.configure(is_forced=True)
+        x = np.arange(999.0)
+        for allowed in range(12):
+            out = numpy.zeros(999), numpy.zeros(999)
+            tc._core._plan_refusals(allowed, 1)
+            np.divmod(x, 7, out=out)
+            tc._core._plan_refusals(0, 0)
+            assert (out[0] * 7 + out[1]).tolist() == [*range(999)]
+    """
+    run(source, device)

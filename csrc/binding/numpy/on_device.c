@@ -72,24 +72,24 @@ static bool begin(tcpy_call *call, int64_t nbytes) {
 static bool may_write_again(const tcpy_call *call, const tcpy_operand *x) {
     if (call->function->writes_first) return true;
     for (const tcpy_operand *other = call->operands; other < call->operands + call->count; other++)
-        if (other != x && other->buffer == x->buffer) return false;
+        if (!other->is_out && other != x && other->buffer == x->buffer) return false;
     return true;
 }
 
 // The storages' versions tell what the twin has written. Sets *is_final if NumPy could not start
 // over. False if the twin has failed, or copying back does.
 static bool note_writes(const tcpy_call *call, bool ok, bool *is_final) {
-    bool lacked_memory = !ok && PyErr_ExceptionMatches(tcpy_out_of_memory_error);
+    bool has_written = false, may_start_over = true;
     for (const tcpy_operand *x = call->operands; x < call->operands + call->count; x++) {
         if (storage_of(x->stand_in)->version == x->version) continue;
-        if (x->is_copy) {
-            ok = ok && copy_back(x);
-            *is_final |= ok;
-        } else {
-            x->buffer->valid = TCPY_ON_DEVICE;
-            *is_final |= !lacked_memory || !may_write_again(call, x);
-        }
+        if (x->is_copy) ok = ok && copy_back(x);
+        if (x->is_copy && !ok) continue;
+        if (!x->is_copy) x->buffer->valid = TCPY_ON_DEVICE;
+        has_written = true;
+        may_start_over &= may_write_again(call, x);
     }
+    bool lacked_memory = !ok && PyErr_ExceptionMatches(tcpy_out_of_memory_error);
+    *is_final = has_written && !(lacked_memory && may_start_over);
     return ok;
 }
 
