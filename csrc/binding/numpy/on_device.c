@@ -50,6 +50,7 @@ static bool begin(tcpy_call *call, int64_t nbytes) {
         x->is_copy = tcpy_needs_copy(x);
         if (x->buffer) x->buffer->device_calls++;
     }
+    // Another thread may have lent it since the call was placed.
     if (call->function->writes_first && call->count > 0 && call->operands->is_copy) {
         PyErr_SetString(tcpy_not_supported_error, "it writes to NumPy's memory");
         return false;
