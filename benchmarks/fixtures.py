@@ -1,9 +1,12 @@
 """The inputs and NumPy's results, made once and shared between processes as mapped files."""
 
+import contextlib
 import math
 import os
 import zlib
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +25,21 @@ class Fixtures:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def create(self, rows: list[str]) -> None:
+    @contextlib.contextmanager
+    def create(self, rows: list[str]) -> Iterator[dict[str, Future[None]]]:
+        """Writes the inputs, and gives each row's result as a future. A row whose result cannot be
+        computed fails alone, when it is checked."""
         inputs = {
             self._input_path(position, spec): spec
             for row in rows
             for position, spec in enumerate(WORKLOADS[row].inputs)
         }
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        pool = ProcessPoolExecutor(len(os.sched_getaffinity(0)), get_context("spawn"))
+        try:
             list(pool.map(_write_random, inputs.keys(), inputs.values()))
-            # A row whose reference cannot be computed fails alone, when it is checked.
-            for row in rows:
-                pool.submit(self._write_expected, row)
+            yield {row: pool.submit(self._write_expected, row) for row in rows}
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def input(self, position: int, spec: Input) -> Array:
         return _map(self._input_path(position, spec)).reshape(spec.shape)

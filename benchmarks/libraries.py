@@ -133,6 +133,9 @@ class Library:
     def settings(self, workload: Workload) -> AbstractContextManager[object]:
         return nullcontext()
 
+    def empty_cache(self) -> None:
+        """Leaves the memory that it does not use to the other libraries' processes."""
+
     def reset_peak(self) -> None:
         """Lowers the peak to the bytes that are live now."""
 
@@ -295,6 +298,9 @@ class Torch(Library):
         if self.stream is not None:
             self.stream.synchronize()
 
+    def empty_cache(self) -> None:
+        self.torch.cuda.empty_cache()
+
     def reset_peak(self) -> None:
         if self.device == "cuda":
             self.torch.cuda.reset_peak_memory_stats()
@@ -369,6 +375,9 @@ class CuPy(Library):
     def finish(self, result: Array) -> None:
         self.stream.synchronize()
 
+    def empty_cache(self) -> None:
+        self.cupy.get_default_memory_pool().free_all_blocks()
+
 
 class Jax(Library):
     title, module = "JAX", "jax"
@@ -422,3 +431,4 @@ LIBRARIES: dict[str, type[Library]] = {
     "jax": Jax,
 }
 PEERS = ("torch", "compile", "triton", "cupy", "jax")
+COMPILING_PEERS = ("compile", "cupy", "jax")

@@ -6,7 +6,6 @@ The models are those of examples/, with random weights. Their reference is PyTor
 import functools
 import importlib
 import sys
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -18,7 +17,6 @@ from benchmarks.kernels import Array, Program, SetUp
 
 GPT2 = {"n_layer": 12, "n_head": 12, "n_embd": 768, "vocab_size": 50257, "n_positions": 1024}
 PLACE = 512  # of the token that is decoded; the cache before it is random
-_one_at_a_time = threading.Lock()  # PyTorch imports its parts in circles
 
 
 def example(name: str) -> ModuleType:
@@ -97,12 +95,13 @@ def _in_torch(arrays: dict[str, np.ndarray], dtype: str) -> dict[str, Array]:
 
 def reference(set_up: SetUp) -> Program:
     def program(xp: Any, *inputs: np.ndarray) -> np.ndarray:
-        with _one_at_a_time:
-            import torch
+        import torch
 
-            torch.backends.cudnn.allow_tf32 = False
-            tensors = [torch.from_numpy(x).cuda() for x in inputs]
-            return set_up(*tensors, dtype="float32")(*tensors).cpu().numpy()
+        torch.backends.cudnn.allow_tf32 = False
+        tensors = [torch.from_numpy(x).cuda() for x in inputs]
+        result = set_up(*tensors, dtype="float32")(*tensors).cpu().numpy()
+        torch.cuda.empty_cache()
+        return result
 
     return program
 

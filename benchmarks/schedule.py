@@ -1,17 +1,19 @@
 """The order of a run: all that is not timed goes on at once, and all that is timed goes alone."""
 
+import contextlib
+import itertools
 import os
 import platform
 import re
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks import floors, startup
 from benchmarks.fixtures import Fixtures
-from benchmarks.libraries import PEERS
+from benchmarks.libraries import COMPILING_PEERS, PEERS
 from benchmarks.trial import Figures
 from benchmarks.worker import Worker, failure
 from benchmarks.workloads import ONLY_OWN, PROGRAMS, STARTUP, WORKLOADS
@@ -57,62 +59,94 @@ class Results:
         return {place: figures["error"] for place, figures in places.items() if "error" in figures}
 
 
-def run(results: Results, folder: Path) -> None:
+class Run:
     """Fills in `results` as it goes, so that an interrupted run keeps what it has measured."""
-    start = time.monotonic()
 
-    def done(stage: str) -> None:
-        print(f"{time.monotonic() - start:5.1f} s  {stage}", file=sys.stderr, flush=True)
+    def __init__(self, results: Results, folder: Path) -> None:
+        self.results, self.folder, self.start = results, folder, time.monotonic()
+        self.on_gpu = results.device == "cuda"
+        self.rows = {
+            name: [row for row in results.workloads() if WORKLOADS[row].runs_in(name)]
+            for name in results.libraries
+        }
+        self.waiting = {name: list(rows) for name, rows in self.rows.items() if name in PEERS}
+        self.crews = {name: self._crew(name) for name in results.libraries}
+        self.owners: dict[tuple[str, str], Worker] = {}  # who has prepared a library's row
 
-    on_gpu = results.device == "cuda"
-    rows = results.workloads()
-    workers = {name: Worker(name, results.device, folder) for name in results.libraries}
+    def _crew(self, name: str) -> list[Worker]:
+        """A peer's compiles are most of a run, so several processes share its rows."""
+        wanted = len(os.sched_getaffinity(0)) // len(PEERS) if name in COMPILING_PEERS else 1
+        count = max(1, min(wanted, len(self.rows[name])))
+        return [Worker(name, self.results.device, self.folder) for _ in range(count)]
 
-    def ask(name: str, request: str) -> None:
-        if "error" in results.libraries[name]:
+    def _done(self, stage: str) -> None:
+        print(f"{time.monotonic() - self.start:5.1f} s  {stage}", file=sys.stderr, flush=True)
+
+    def _ask(self, name: str, request: str, row: str) -> None:
+        if "error" in self.results.libraries[name]:
             return
-        for row in rows:
-            if not WORKLOADS[row].runs_in(name):
-                continue
-            figures = results.rows[row].setdefault(name, {})
-            if "error" not in figures:
-                figures |= workers[name].ask(request, row)
-        done(f"{name}: {request}")
+        figures = self.results.rows[row].setdefault(name, {})
+        if "error" not in figures:
+            figures |= self.owners.get((name, row), self.crews[name][0]).ask(request, row)
 
-    def get_ready(name: str) -> None:
-        results.libraries[name] = workers[name].ask("describe")
-        if name in PEERS:
-            ask(name, "prepare")
+    def _get_ready(self, worker: Worker, references: dict[str, Future[None]]) -> None:
+        name = worker.library
+        self.results.libraries[name] |= worker.ask("describe")
+        if name not in PEERS:
+            return
+        with contextlib.suppress(IndexError):  # when the crew has taken all rows
+            while row := self.waiting[name].pop(0):
+                wait([references[row]])
+                self.owners[name, row] = worker
+                self._ask(name, "prepare", row)
+        self._done(f"{name}: prepare")
 
-    pool = ThreadPoolExecutor(len(workers) + 1)
-    try:
-        built = pool.submit(floors.build, folder) if on_gpu else None
-        Fixtures(folder).create(rows)
-        done("inputs and NumPy's results")
-        list(pool.map(get_ready, workers))
+    def prepare(self) -> None:
+        workers = [worker for crew in self.crews.values() for worker in crew]
+        pool = ThreadPoolExecutor(len(workers) + 1)
+        built = pool.submit(floors.build, self.folder) if self.on_gpu else None
+        with Fixtures(self.folder).create(self.results.workloads()) as references:
+            self._done("inputs")
+            list(pool.map(self._get_ready, workers, itertools.repeat(references)))
+            wait(references.values())
         pool.shutdown()
-
+        self._done("NumPy's results")
         if built:
             try:
                 built.result()
-                results.floors |= floors.measure(folder)
+                self.results.floors |= floors.measure(self.folder)
             except Exception as error:
-                results.floors |= failure(error)
-            done("floors")
-        for name in workers:
-            if name == "numpy" and on_gpu:
-                ask(name, "estimate")
-                continue
-            if name not in PEERS:
-                ask(name, "prepare")
-            ask(name, "measure")
-        if any(row in results.rows for row in STARTUP):
-            general = [name for name in workers if name not in ONLY_OWN]
+                self.results.floors |= failure(error)
+            self._done("floors")
+
+    def measure(self) -> None:
+        for name, crew in self.crews.items():
+            requests = ["measure"] if name in PEERS else ["prepare", "measure"]
+            for request in ["estimate"] if name == "numpy" and self.on_gpu else requests:
+                for row in self.rows[name]:
+                    self._ask(name, request, row)
+                self._done(f"{name}: {request}")
+            for worker in crew:
+                worker.close()
+
+    def measure_startup(self) -> None:
+        results = self.results
+        if rows := [row for row in STARTUP if row in results.rows]:
+            general = [name for name in results.libraries if name not in ONLY_OWN]
             started = [name for name in general if "error" not in results.libraries[name]]
-            figures = startup.measure(started, results.device, folder)
-            results.rows |= {row: figures[row] for row in STARTUP if row in results.rows}
-            done("start-up")
-    finally:
-        rows.clear()  # ends the loops of any threads that are still preparing
-        for worker in workers.values():
-            worker.close()
+            figures = startup.measure(started, results.device, self.folder)
+            results.rows |= {row: figures[row] for row in rows}
+            self._done("start-up")
+
+    def close(self) -> None:
+        for name, crew in self.crews.items():
+            self.waiting.get(name, []).clear()  # ends the threads that are still preparing
+            for worker in crew:
+                worker.close()
+
+
+def run(results: Results, folder: Path) -> None:
+    with contextlib.closing(Run(results, folder)) as stages:
+        stages.prepare()
+        stages.measure()
+        stages.measure_startup()

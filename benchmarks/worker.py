@@ -25,7 +25,7 @@ class Worker:
 
     def __init__(self, library: str, device: str, folder: Path) -> None:
         self.library, self.device, self.folder = library, device, folder
-        self.log = folder / f"{library}.log"
+        self.log = folder / f"{library}-{id(self)}.log"
         self._start()
 
     def ask(self, request: str, row: str = "") -> Figures:
@@ -85,6 +85,7 @@ class Server:
         trial = Trial(row, self.library, self.fixtures, self.upload)
         figures = trial.warm_up()
         self.trials[row] = trial
+        self.library.empty_cache()
         return figures
 
     def measure(self, row: str) -> Figures:
