@@ -48,6 +48,9 @@ tc_library tc_nvrtc_library = {"nvrtc", CUDART_VERSION / 1000,
 static char *_Atomic paths; // to look for it at
 static atomic_int version;  // 0 unless loaded
 static char why_missing[1024];
+// NVRTC 13.0's assembler keeps its options in global trees, which one compile changes while another
+// reads them.
+static pthread_mutex_t one_compile_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 
 tc_status tc_nvrtc_locate(void) {
     if (paths) return TC_OK;
@@ -66,7 +69,12 @@ static void load_builtins(const char *path, int major, int minor) {
     (void)dlopen(builtins, RTLD_NOW);
 }
 
+static void unlock_in_child(void) {
+    one_compile_at_a_time = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
 static void load(void) {
+    pthread_atfork(NULL, NULL, unlock_in_child);
     if (tc_library_load(&tc_nvrtc_library, paths) != TC_OK) {
         snprintf(why_missing, sizeof why_missing, "%s", tc_error_message());
         return;
@@ -165,7 +173,9 @@ static tc_status compile(nvrtcProgram program, const char *target, tc_strings op
     // Without --no-cache, a compile would start the driver.
     const char **all = join((tc_strings){2, (const char *[]){"--no-cache", target}}, options);
     if (!all) return no_memory();
+    pthread_mutex_lock(&one_compile_at_a_time);
     nvrtcResult result = nvrtc.CompileProgram(program, options.count + 2, all);
+    pthread_mutex_unlock(&one_compile_at_a_time);
     free(all);
     if (result == NVRTC_SUCCESS) return TC_OK;
     size_t length = 0;
