@@ -57,13 +57,20 @@ TC_FN bool tc_short_pow_f32(float a, float b, float *power) {
 
 TC_FN bool tc_short_pow_f64(double, double, double *) { return false; }
 
+// Both ways put -0 below 0, since Turing's PTX may run beside kernels fused for a newer card.
 TC_FN float tc_maximum_f32(float a, float b) {
-    TC_SINCE_SM80(asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)), a = a > b || a != a ? a : b);
+    TC_SINCE_SM80(asm("max.NaN.f32 %0, %0, %1;"
+                      : "+f"(a)
+                      : "f"(b)),
+                  a = a != a || b != b ? a + b : fmaxf(a, b));
     return a;
 }
 
 TC_FN float tc_minimum_f32(float a, float b) {
-    TC_SINCE_SM80(asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)), a = a < b || a != a ? a : b);
+    TC_SINCE_SM80(asm("min.NaN.f32 %0, %0, %1;"
+                      : "+f"(a)
+                      : "f"(b)),
+                  a = a != a || b != b ? a + b : fminf(a, b));
     return a;
 }
 
