@@ -230,3 +230,9 @@ def test_filters_of_many_tiles_on_a_side_stream(shape, gpu):
             agree(d, gpu, "median_filter", x, 3, mode="wrap")
             agree(d, gpu, "correlate", x, d.rng.random((4,) * x.ndim) / 4**x.ndim, mode="constant")
         agree(d, gpu, "binary_fill_holes", d.mask(shape))
+
+
+def test_a_vast_number_of_iterations_ends_once_nothing_changes(device):
+    seed = tc.arange(40, device=device) == 3
+    grown = tc.ndimage.binary_dilation(seed, [0, 1, 1], 2**30)
+    assert grown.tolist() == [False] * 3 + [True] * 37

@@ -269,9 +269,11 @@ def misuses(function, arguments, device):
                 yield p.name, label, partial(call, function, make(), keywords | {p.name: bad()})
 
 
-def find_faults(device, share):
+def find_faults(device, share, prefixes=""):
     """Prints each callable's name before it is tried, and a line for each fault."""
     for name, (function, arguments) in list(public_callables(device).items())[share]:
+        if not name.startswith(prefixes):
+            continue
         print(name, flush=True)
         faulthandler.dump_traceback_later(60, exit=True)
         has_good_call = False

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
@@ -103,6 +103,13 @@ def _as_tensors(value: Any, given: dict[int, Tensor]) -> Any:
     return value
 
 
+def _check_lengths(name: str, values: Iterable[Any]) -> None:
+    """SciPy, and our own code too, would make a list of an iterator or a range, however long."""
+    for value in values:
+        if hasattr(value, "__next__") or (type(value) is range and value[_LONGEST_RANGE:]):
+            raise TypeError(f"{name}: expected an array or a short sequence, not {value!r}")
+
+
 def in_scipy(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """SciPy works on the memory of CPU tensors. Its new arrays are copied, so that they fuse."""
     return _in_scipy(function, args, kwargs, ())
@@ -112,14 +119,12 @@ def _in_scipy(
     function: Callable[..., Any], args: Any, kwargs: dict[str, Any], outputs: Iterable[Tensor]
 ) -> Any:
     name = getattr(function, "__name__", type(function).__name__)
+    _check_lengths(name, (*args, *kwargs.values()))
     given: dict[int, Tensor] = {}
     # SciPy may ask whether two arguments are one.
     arrays: dict[int, Any] = {id(x): np.asarray(x) for x in outputs}
 
     def lend(value: Any) -> Any:
-        # SciPy would make a list of either, however long.
-        if isinstance(value, Iterator) or (isinstance(value, range) and value[_LONGEST_RANGE:]):
-            raise TypeError(f"{name}: expected an array or a short sequence, not {value!r}")
         if isinstance(value, Tensor):
             check_computes(name, value)
         array = arrays.setdefault(id(value), on_host(value))
@@ -152,6 +157,7 @@ def _dispatching(own: Callable[_P, _R], has_rules: bool) -> Callable[_P, _R]:
     def call(*args: _P.args, **kwargs: _P.kwargs) -> Any:
         values = *args, *kwargs.values()
         if runs_own_code(device_of(*values)) or (has_rules and has_traced(values)):
+            _check_lengths(own.__name__, values)
             return own(*args, **kwargs)
         outputs = _outputs(own, args, kwargs) if _is_in_derivative() else ()
         return _in_scipy(getattr(scipy_module(module), own.__name__), args, kwargs, outputs)

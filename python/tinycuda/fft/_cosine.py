@@ -1,9 +1,12 @@
 """Discrete cosine and sine transforms, with SciPy's arguments."""
 
+import itertools
 import math
 import operator
 import os
 from typing import Any, SupportsIndex
+
+import numpy as np
 
 from tinycuda import _core
 from tinycuda._common.arguments import read_axes, read_axis, read_tensor
@@ -23,9 +26,10 @@ def check_workers(name: str, workers: int | None) -> None:
 
 
 def _integers(name: str, what: str, values: Any) -> list[int]:
+    """The caller refuses a list that had to be cut short."""
     try:
-        values = values.tolist() if hasattr(values, "tolist") else values
-        return [*map(operator.index, values if hasattr(values, "__iter__") else [values])]
+        items = values if np.iterable(values) else [values]
+        return [*map(operator.index, itertools.islice(items, _core._MAX_DIMS + 1))]
     except TypeError:
         raise ValueError(f"{name}: {what} must be a scalar or iterable of integers") from None
 

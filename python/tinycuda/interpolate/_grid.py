@@ -47,11 +47,11 @@ def _out_of_bounds(axis: int) -> ValueError:
 
 def _read_grid(points: Sequence[Operand], values: Tensor) -> tuple[list[Any], Tensor]:
     """Ascending axes on the host, and a view of the values in their order."""
-    axes = [np.asarray(on_host(axis), np.float64) for axis in points]
-    if not 0 < len(axes) <= values.ndim:
+    if not 0 < (count := len(points)) <= values.ndim:
         raise ValueError(
-            f"{_NAME}: There are {len(axes)} point arrays, but values has {values.ndim} dimensions"
+            f"{_NAME}: There are {count} point arrays, but values has {values.ndim} dimensions"
         )
+    axes = [np.asarray(on_host(axis), np.float64) for axis in points]
     for i, axis in enumerate(axes):
         subject = f"{_NAME}: The points in dimension {i}"
         if axis.ndim != 1 or not axis.size:

@@ -67,7 +67,10 @@ def read_real_image(name: str, image: Operand, *others: Any) -> Tensor:
 
 def read_small(value: Any, dtype: DTypeLike | None = None) -> Array:
     """Weights and footprints choose the kernel, so they are read on the host."""
-    return np.asarray(on_host(value), dtype)
+    array = np.asarray(on_host(value), dtype)
+    if array.dtype.kind in "OSU":
+        raise TypeError(f"expected an array of numbers, not {type(value).__name__}")
+    return array
 
 
 def per_axis(value: Any, count: int) -> list[Any]:

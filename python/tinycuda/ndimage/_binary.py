@@ -27,6 +27,7 @@ from tinycuda.ndimage._ranks import extreme
 from tinycuda.ndimage._windows import Window
 
 _STEPS_BETWEEN_WAITS = 16
+_MOST_BLIND_STEPS = 1000  # beyond that, a count is a way to say "until nothing changes"
 _LARGEST_WHOLE_BOX = 49  # a larger one is quicker side by side
 
 
@@ -122,10 +123,10 @@ def _repeated(
         return (
             x | _flooded(x, region, structure) if dilates else x & ~_flooded(~x, region, structure)
         )
-    done = 1
+    done, may_settle = 1, not 1 <= iterations <= _MOST_BLIND_STEPS
     while done != iterations:
         x, before, done = advanced(x), x, done + 1
-        if iterations < 1 and done % _STEPS_BETWEEN_WAITS == 0 and (x == before).all():
+        if may_settle and done % _STEPS_BETWEEN_WAITS == 0 and (x == before).all():
             break
     return x
 

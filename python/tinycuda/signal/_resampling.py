@@ -62,7 +62,7 @@ def upfirdn(
     taps = _read_taps(name, "h", h, samples)
     if min(up, down) < 1:
         raise ValueError(f"{name}: both up and down must be >= 1, not {up} and {down}")
-    if mode.lower() not in EXTENSIONS:
+    if str(mode).lower() not in EXTENSIONS:
         raise ValueError(f"{name}: Unknown mode {mode!r}; choose from {', '.join(EXTENSIONS)}")
     count = max(0, ((samples.shape[-1] - 1) * up + len(taps) - 1) // down + 1)
     y = _filter_extended(taps, samples, count, up, down, 0, mode.lower(), on_host(cval))
