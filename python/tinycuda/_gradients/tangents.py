@@ -3,7 +3,7 @@
 from tinycuda import _core
 from tinycuda._common.composing import cast
 from tinycuda._core import Tensor
-from tinycuda._gradients.places import Place, Store, rearranged
+from tinycuda._gradients.places import Place, Store, layout_of, rearranged
 
 
 class Tangent(Store):
@@ -40,7 +40,11 @@ class Tangent(Store):
             values = rearranged(self._whole[1], self._whole[0].layout, distinct)
             return values if distinct is layout else _core.broadcast_to(values, layout.shape)
         if self._buffer is None:
-            self._buffer = self._laid_out()
+            (_, whole), values = self._whole
+            is_laid_out = layout_of(values) is whole
+            self._buffer = (
+                values.transpose(whole.order).reshape(-1) if is_laid_out else self._laid_out()
+            )
         return place.view(self._buffer)
 
     def writable(self, place: Place) -> Tensor:
