@@ -14,6 +14,8 @@ TC_FN tc_b8 tc_add_b8(tc_b8 a, tc_b8 b) { return tc_logical_or_b8(a, b); }
 TC_FN tc_b8 tc_multiply_b8(tc_b8 a, tc_b8 b) { return tc_logical_and_b8(a, b); }
 TC_FN tc_b8 tc_maximum_b8(tc_b8 a, tc_b8 b) { return tc_logical_or_b8(a, b); }
 TC_FN tc_b8 tc_minimum_b8(tc_b8 a, tc_b8 b) { return tc_logical_and_b8(a, b); }
+TC_FN tc_b8 tc_fmax_b8(tc_b8 a, tc_b8 b) { return tc_maximum_b8(a, b); }
+TC_FN tc_b8 tc_fmin_b8(tc_b8 a, tc_b8 b) { return tc_minimum_b8(a, b); }
 
 TC_FN tc_b8 tc_clip_b8(tc_b8 x, tc_b8 low, tc_b8 high) {
     return tc_minimum_b8(tc_maximum_b8(x, low), high);

@@ -42,6 +42,8 @@ TC_FN T OP(where)(tc_b8 condition, T a, T b) {
 
 TC_FN T OP(maximum)(T a, T b) { return OP(where)(OP(isnan)(a) | OP(less_equal)(b, a), a, b); }
 TC_FN T OP(minimum)(T a, T b) { return OP(where)(OP(isnan)(a) | OP(less_equal)(a, b), a, b); }
+TC_FN T OP(fmax)(T a, T b) { return OP(where)(OP(isnan)(b) | OP(less_equal)(b, a), a, b); }
+TC_FN T OP(fmin)(T a, T b) { return OP(where)(OP(isnan)(b) | OP(less_equal)(a, b), a, b); }
 TC_FN T OP(clip)(T z, T low, T high) { return OP(minimum)(OP(maximum)(z, low), high); }
 
 TC_FN T OP(positive)(T z) { return z; }

@@ -12,6 +12,8 @@ TC_FN T OP(conj)(T x) { return x; }
 TC_FN T OP(square)(T x) { return OP(multiply)(x, x); }
 TC_FN T OP(multiply_add)(T a, T b, T c) { return OP(add)(OP(multiply)(a, b), c); }
 TC_FN T OP(relu)(T x) { return OP(maximum)(x, 0); }
+TC_FN T OP(fmax)(T a, T b) { return OP(where)(OP(isnan)(b) | OP(less_equal)(b, a), a, b); }
+TC_FN T OP(fmin)(T a, T b) { return OP(where)(OP(isnan)(b) | OP(less_equal)(a, b), a, b); }
 TC_FN T OP(clip)(T x, T low, T high) { return OP(minimum)(OP(maximum)(x, low), high); }
 
 TC_FN tc_b8 OP(b8_from)(T x) { return x != 0; }

@@ -757,6 +757,8 @@ exp2: ufunc
 expm1: ufunc
 floor: ufunc
 floor_divide: ufunc
+fmax: ufunc
+fmin: ufunc
 fmod: ufunc
 gcd: ufunc
 greater: ufunc

@@ -269,6 +269,8 @@ def test_matmul(shapes, by_columns, device):
         (tc.prod, [0, 0, 3], [0, 0, 0]),
         (tc.logsumexp, [-np.inf, 1e4], [0, 1]),
         (lambda x: tc.maximum(x, 1), [0, 1, 2], [0, 0.5, 1]),
+        (lambda x: tc.fmax(x, 1), [0, 1, 2, np.nan], [0, 0.5, 1, 0]),
+        (lambda x: tc.fmin(np.nan, x), [0, 1], [1, 1]),
         (lambda x: tc.clip(x, 0, 1), [-1, 0, 1, 2], [0, 1, 1, 0]),
         (lambda x: tc.hypot(x, 0), [0, -2], [0, -1]),
         (lambda x: x ** tc.zeros_like(x) + x**0 + x**3, [0], [0]),

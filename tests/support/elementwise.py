@@ -73,7 +73,7 @@ REFERENCES = {name: getattr(np, name) for name in ARITY if hasattr(np, name)} | 
 REFERENCES |= {name: special.reference(name) for name in SPECIAL}
 
 # Which of two zeros NumPy picks depends on the processor.
-PICKS_EITHER_ZERO = {"maximum", "minimum", "clip", "relu"}
+PICKS_EITHER_ZERO = {"maximum", "minimum", "fmax", "fmin", "clip", "relu"}
 # For complex numbers, neither NumPy nor the standard fixes their zeros, infinities and NaNs.
 COMPLEX_ARITHMETIC = {"multiply", "divide", "square", "reciprocal", "pow", "sign", "xlogy"}
 

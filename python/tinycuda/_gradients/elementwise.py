@@ -177,6 +177,14 @@ RULES: dict[str, tuple[Partial | None, ...]] = {
     "expm1": (lambda g, a: _scaled(g, _core.exp(a)),),
     "floor": (None,),
     "floor_divide": (None, None),
+    "fmax": (
+        lambda g, a, b: _core.where(_core.isnan(a), 0, _share(g, a, b)),
+        lambda g, a, b: _core.where(_core.isnan(b), 0, _share(g, b, a)),
+    ),
+    "fmin": (
+        lambda g, a, b: _core.where(_core.isnan(a), 0, _share(g, b, a)),
+        lambda g, a, b: _core.where(_core.isnan(b), 0, _share(g, a, b)),
+    ),
     "fmod": (lambda g: g, lambda g, a, b, y: -g * _core.round((a - y) / b)),
     "hypot": (lambda g, a, y: _over_norm(g, a, y), lambda g, b, y: _over_norm(g, b, y)),
     "log": (lambda g, a: _over(g, a),),

@@ -13,10 +13,10 @@ from support.inputs import place
 NAMES = sorted(n for n in np.__all__ if isinstance(getattr(np, n), np.ufunc) and n != "isnat")
 SPECIAL = [0, -0.0, 1, -1, 0.5, -2.5, 3, 8, 1e-3, 1000.25, np.inf, -np.inf, np.nan]
 COMPOSED = """
-    deg2rad rad2deg fabs rint fmax fmin float_power heaviside lcm logaddexp2 divmod modf spacing
+    deg2rad rad2deg fabs rint float_power heaviside lcm logaddexp2 divmod modf spacing
     frexp bitwise_count
 """
-EXACT = {"fabs", "rint", "fmax", "fmin", "heaviside", "divmod", "modf", "spacing", "frexp", "ldexp"}
+EXACT = {"fabs", "rint", "heaviside", "divmod", "modf", "spacing", "frexp", "ldexp"}
 
 
 def same(ours, theirs, device, *, ulps=0):

@@ -18,8 +18,6 @@ __all__ = [
     "divmod",
     "fabs",
     "float_power",
-    "fmax",
-    "fmin",
     "frexp",
     "heaviside",
     "lcm",
@@ -73,24 +71,6 @@ def fabs(x: Tensor) -> Tensor:
 def rint(x: Tensor) -> Tensor:
     """Round to the nearest integer, as a float; halves go to the even one."""
     return _core.round(x)
-
-
-def _ignoring_nan(a: Tensor, b: Tensor, extreme: Tensor) -> Tensor:
-    if extreme.dtype.kind in "biu":
-        return extreme
-    return _core.where(_core.isnan(b), a, _core.where(_core.isnan(a), b, extreme))
-
-
-@_composed
-def fmax(a: Tensor, b: Tensor) -> Tensor:
-    """Return the greater of x1 and x2; NaN only if both are."""
-    return _ignoring_nan(a, b, _core.maximum(a, b))
-
-
-@_composed
-def fmin(a: Tensor, b: Tensor) -> Tensor:
-    """Return the lesser of x1 and x2; NaN only if both are."""
-    return _ignoring_nan(a, b, _core.minimum(a, b))
 
 
 @_composed
@@ -155,7 +135,11 @@ def _times_power_of_two(x: Tensor, exponent: Tensor) -> Tensor:
 @_composed
 def ldexp(x: Tensor, exponent: Tensor) -> Tensor:
     """Return `x1 * 2**x2`, for integers x2."""
-    return cast(_times_power_of_two(cast(x, np.float64), cast(exponent, np.float64)), x.dtype)
+    wide, power = cast(x, np.float64), cast(exponent, np.float64)
+    if x.dtype == np.float64:
+        return _times_power_of_two(wide, power)
+    # Within these limits the product is exact, and they span a narrower dtype's whole range.
+    return cast(wide * _core.exp2(_core.clip(power, -400, 400)), x.dtype)
 
 
 @_composed
