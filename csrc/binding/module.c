@@ -6,6 +6,7 @@
 #include "binding/basics/dtypes.h"
 #include "binding/basics/tensor.h"
 #include "binding/constants.h"
+#include "binding/gradients/store.h"
 #include "binding/interop/array_ufunc.h"
 #include "binding/numpy/function.h"
 #include "binding/numpy/slots.h"
@@ -43,6 +44,9 @@ static tcpy_callable *const callable_tables[] = {
     tcpy_graph_callables,
     tcpy_profile_callables,
     tcpy_tracing_callables,
+    tcpy_level_callables,
+    tcpy_recording_callables,
+    tcpy_backward_callables,
     tcpy_compile_callables,
     tcpy_kernel_callables,
     tcpy_engine_callables,
@@ -75,7 +79,8 @@ static bool process_init(void) {
     tc_fusion_init();
     done = PyArray_ImportNumPyAPI() == 0 && tcpy_errors_init() && tcpy_dtypes_init() &&
            tcpy_device_init() && tensor_type_init() && tcpy_array_type_init() &&
-           tcpy_function_type_init() && tcpy_ok(tc_core_init(&tc_cpu_backend));
+           tcpy_function_type_init() && tcpy_store_type_init() &&
+           tcpy_ok(tc_core_init(&tc_cpu_backend));
     return done;
 }
 
@@ -104,6 +109,7 @@ static int module_exec(PyObject *module) {
               PyModule_AddType(module, tcpy_device_type) == 0 &&
               PyModule_AddObjectRef(module, "_Array", (PyObject *)tcpy_array_type) == 0 &&
               PyModule_AddObjectRef(module, "_Function", (PyObject *)tcpy_function_type) == 0 &&
+              PyModule_AddType(module, tcpy_store_type) == 0 &&
               PyModule_AddObjectRef(module, "CudaError", tcpy_cuda_error) == 0 &&
               PyModule_AddObjectRef(module, "CompileError", tcpy_compile_error) == 0 &&
               PyModule_AddObjectRef(module, "OutOfMemoryError", tcpy_out_of_memory_error) == 0 &&

@@ -97,7 +97,7 @@ def test_operators_of_changing_sizes_leak_nothing(device, request):
         gc.collect()
         sys._clear_type_cache()
         # These have bounds, but a run of this length does not reach them.
-        places.layout.cache_clear(), places._from_bytes.cache_clear(), levels._places.clear()
+        places.layout.cache_clear(), places._from_bytes.cache_clear(), levels.places.clear()
         _core._synchronize(device)
         pool = _core._memory_stats(device)
         exact = [pool["live_bytes"], tc.stats()["live_storages"], *map(sys.getrefcount, watched)]

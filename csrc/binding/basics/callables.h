@@ -43,6 +43,7 @@ extern tcpy_callable tcpy_compile_callables[], tcpy_conversion_callables[],
     tcpy_reshape_callables[], tcpy_routine_callables[], tcpy_runtime_callables[],
     tcpy_scalar_callables[], tcpy_stream_callables[], tcpy_strided_callables[],
     tcpy_tracing_callables[], tcpy_ufunc_callables[], tcpy_view_callables[], tcpy_array_callables[],
-    tcpy_engine_callables[], tcpy_guard_callables[], tcpy_collective_callables[];
+    tcpy_engine_callables[], tcpy_guard_callables[], tcpy_collective_callables[],
+    tcpy_level_callables[], tcpy_recording_callables[], tcpy_backward_callables[];
 extern const PyType_Slot tcpy_attribute_slots[], tcpy_export_slots[], tcpy_indexing_slots[],
     tcpy_matmul_slots[], tcpy_operator_slots[], tcpy_readback_slots[], tcpy_tensor_slots[];

@@ -8,6 +8,15 @@
 // that has a better rule than its nodes would give, leaves its call on a traced tensor to this.
 extern PyObject *tcpy_hook;
 
+// Zero for a constant, and for what is not a Tensor.
+static inline uint64_t tcpy_variable_in(PyObject *object) {
+    const tc_tensor *x = tcpy_is_tensor(object) ? tcpy_tensor_get(object) : NULL;
+    return x ? tc_variable_of(x->variable, x->storage) : 0;
+}
+
+// A view of a Tensor, with that number.
+PyObject *tcpy_alias(PyObject *x, uint64_t variable, bool writable);
+
 // Takes a Tensor.
 static inline bool tcpy_may_be_traced(PyObject *x) { return tc_may_be_traced(tcpy_tensor_get(x)); }
 

@@ -66,25 +66,18 @@ class Scattered(NamedTuple):
 
 
 class Adjoint(Store):
-    """It takes the cheapest form that serves.
+    """It takes the cheapest form that serves: a buffer that is its own, or a whole and pieces.
 
     Each call costs as much as the elements that it names, apart from making one buffer. A half type
     is widened at its first addition, and rounded when it is taken.
     """
 
-    __slots__ = ("_buffer", "_offsets", "_pieces", "_pieces_size", "_whole")
-
-    def __init__(self, x: Tensor, start: int, size: int) -> None:
-        self.dtype, self.device, self.start, self.size = x.dtype, x.device, start, size
-        self._offsets: Tensor | None = None  # 0, 1, 2, ..., for indices into overlapping views
-        self.clear()
+    _offsets: Tensor | None = None  # 0, 1, 2, ..., for indices into overlapping views
+    _pieces_size = 0
 
     def clear(self) -> None:
-        # Either a vector that is ours to write, or values that others may hold too.
-        self._buffer: Tensor | None = None
-        self._whole: tuple[Place, Tensor] | None = None
-        self._pieces: list[tuple[Place, Tensor]] = []
-        self._pieces_size = 0
+        self._buffer = self._whole = None
+        self._pieces, self._pieces_size = (), 0
 
     def is_zero(self) -> bool:
         return self._buffer is None and self._whole is None and not self._pieces
@@ -97,15 +90,6 @@ class Adjoint(Store):
 
     def add(self, place: Place, gradient: Tensor) -> None:
         offset, layout = place
-        is_plain = not offset and layout.packed_size == self.size and gradient.dtype is self.dtype
-        if (
-            is_plain
-            and self._whole is None
-            and self._buffer is None
-            and gradient.device is self.device
-        ):
-            self._whole = place, gradient
-            return
         if gradient.size == 0:
             return
         if gradient.dtype.kind == "c" and not layout.is_complex:
@@ -119,7 +103,7 @@ class Adjoint(Store):
         if self._buffer is not None or is_foreign:
             _add_to(self._gather(for_sums=True), place, gradient.to(self.device))
         elif not place.covers(self.size):
-            self._pieces.append((place, gradient.to(self.device, self.dtype)))
+            self._pieces += ((place, gradient.to(self.device, self.dtype)),)
             self._pieces_size += gradient.size
             if self._pieces_size >= _MOST_LAYERS * self.size or len(self._pieces) > _MOST_PIECES:
                 self._gather()
@@ -167,7 +151,7 @@ class Adjoint(Store):
             if for_sums:
                 self._buffer = cast(self._buffer, working_dtype(self.dtype))
             return self._buffer
-        whole, pieces = self._whole, self._pieces
+        whole, pieces = self._whole, [*self._pieces]
         self.clear()
         places = [place for place, _ in pieces]
         is_covered = whole is not None or _are_tiles(places, self.size)
@@ -202,10 +186,6 @@ class Adjoint(Store):
 
     def take(self, place: Place, is_last: bool) -> Tensor | None:
         """The gradient of what was written there, which leaves none for what was there before."""
-        whole = self._whole
-        if whole is not None and whole[0] is place and not self._pieces:
-            self._whole = None
-            return cast(whole[1], self.dtype)
         if self.is_zero():
             return None
         covers, dtype = self.is_whole(place), place.layout.dtype

@@ -6,7 +6,7 @@ tape, so whatever traced tensors the function reaches, as arguments or not, get 
 
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
@@ -19,7 +19,7 @@ from tinycuda._gradients import levels
 from tinycuda._gradients.adjoints import Adjoint
 from tinycuda._gradients.arguments import check_callable
 from tinycuda._gradients.levels import locate, read_only, this_thread
-from tinycuda._gradients.tape import Step, Tape, check_saved, propagate
+from tinycuda._gradients.tape import Step, Tape, propagate
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -64,7 +64,6 @@ class _Checkpoint(NamedTuple):
     versions: list[int | None]
     outputs: list[_Output]
     escaped: list[Adjoint]
-    inputs: tuple[()] = ()
 
     def _run_again(self) -> None:
         args, kwargs = unflatten(self.leaves, self.structure)
@@ -72,15 +71,15 @@ class _Checkpoint(NamedTuple):
         for output in self.outputs:
             output.hand_over(self.name, self.tape, leaves)
 
-    def gradients(self) -> Sequence[Any]:
+    def propagate(self) -> None:
         if not all(adjoint.is_zero() for adjoint in self.escaped):
             raise RuntimeError(
                 f"checkpoint: a tensor left {self.name} without being returned, and has lost its "
                 "gradient; return it in a tuple, list or dict"
             )
         if all(output.adjoint.is_zero() for output in self.outputs):
-            return ()
-        check_saved(self.name, self.leaves, self.versions)
+            return
+        _core._check_saved(self.name, tuple(self.leaves), tuple(self.versions))
         steps: list[Step] = []
         earlier, self.tape.steps = self.tape.steps, steps
         try:
@@ -89,7 +88,6 @@ class _Checkpoint(NamedTuple):
         finally:
             self.tape.steps = earlier
             steps.clear()
-        return ()
 
 
 def _run_first(name: str, tape: Tape, fn: Callable[..., _R], arguments: Any) -> _R:
@@ -103,7 +101,7 @@ def _run_first(name: str, tape: Tape, fn: Callable[..., _R], arguments: Any) -> 
         result = fn(*args, **kwargs)
     finally:
         tape.checkpoint_serial = None
-    levels.forget(_core._take_abandoned())
+    _core._forget_abandoned()
     numbers = itertools.takewhile(lambda number: number > first_number, reversed(tape.stores))
     made = {id(tape.stores[number]): tape.stores[number] for number in list(numbers)}
     outputs = [

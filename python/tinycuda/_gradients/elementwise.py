@@ -14,8 +14,7 @@ from tinycuda._common.composing import cast, widened
 from tinycuda._core import Tensor, _special
 from tinycuda._gradients.densities import beta_density, f_density, gamma_density, parameter_error
 from tinycuda._gradients.levels import this_thread
-from tinycuda._gradients.places import Part
-from tinycuda._gradients.tracing import Rule, before_node, carries_gradient, spared
+from tinycuda._gradients.tracing import Rule, spared
 
 _ROOT_PI, _ROOT_TWO_PI = math.sqrt(math.pi), math.sqrt(2 * math.pi)
 
@@ -275,7 +274,7 @@ def _needs(partial: Partial) -> tuple[str, ...]:
 
 
 @functools.cache
-def _plan(name: str, pattern: tuple[bool | None, ...]) -> Rule | None:
+def elementwise(name: str, pattern: tuple[bool | None, ...]) -> Rule | None:
     """The rule, with the positions of what to save in its place; None for a constant.
 
     For each operand, the pattern has whether it is complex, or None if it is not traced.
@@ -313,16 +312,3 @@ def _plan(name: str, pattern: tuple[bool | None, ...]) -> Rule | None:
 
     is_direct = not (letters or widens or conjugates)
     return Rule(directly if is_direct else backward, ["yabc".index(x) for x in letters], push)
-
-
-def elementwise(name: str, operands: tuple[Any, ...]) -> Callable[[], None] | None:
-    """For a node that is about to be submitted. The first operand is its result."""
-
-    def rule_for(parts: list[Part | None]) -> Rule | None:
-        pattern = tuple([part and part[1][1].is_complex for part in parts])
-        plan = _plan(name, pattern) if carries_gradient(name, operands[0]) else None
-        if plan is None or not plan.saved:
-            return plan
-        return Rule(plan.backward, [operands[i] for i in plan.saved], plan.push)  # type: ignore[call-overload]
-
-    return before_node(name, operands, rule_for)

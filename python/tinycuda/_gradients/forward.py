@@ -42,7 +42,6 @@ def transposed(
         return gradient.real if tangent.dtype.kind != "c" else cast(gradient, tangent.dtype)
 
     def backward(g: Tensor) -> list[Tensor | None]:
-        assert rule.backward
         found = rule.backward(g, [t is not None for t in tangents], *rule.saved)
         return [as_tensor(*pair) for pair in zip(found, tangents, strict=True)]
 

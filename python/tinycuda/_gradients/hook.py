@@ -5,7 +5,18 @@ does the right thing for constants. They compute on constant views, which do not
 """
 
 from tinycuda._gradients.elementwise import elementwise as elementwise
-from tinycuda._gradients.levels import is_live, public_name
+from tinycuda._gradients.levels import (
+    check_recorded as check_recorded,
+    find_place as find_place,
+    is_live,
+    numbers as numbers,
+    open_levels as open_levels,
+    places as places,
+    public_name,
+    renumber as renumber,
+    this_thread as this_thread,
+)
+from tinycuda._gradients.places import Part as Part
 from tinycuda._gradients.products import matmul as matmul
 from tinycuda._gradients.rearranging import (
     concat as concat,
@@ -18,6 +29,13 @@ from tinycuda._gradients.reductions import (
     reduction as reduction,
     scan as scan,
     statistic as statistic,
+)
+from tinycuda._gradients.tape import Entry as Entry, add_gradient as add_gradient
+from tinycuda._gradients.tracing import (
+    carries_gradient as carries_gradient,
+    check_target as check_target,
+    finish as finish,
+    snapshot as snapshot,
 )
 
 

@@ -54,14 +54,10 @@ class Level:
     def __init__(self) -> None:
         self.stores: dict[int, Any] = {}
 
-    def parts(self, name: str, values: tuple[object, ...]) -> list[Part | None]:
-        """None for a constant."""
-        return _core._parts_of(
-            self.stores, this_thread.exempt, _places, _find_place, Part, name, values
-        )
-
     def part_of(self, name: str, x: object) -> Part | None:
-        return self.parts(name, (x,))[0]
+        """None for a constant."""
+        part: Part | None = _core._part_of(self.stores, this_thread.exempt, name, x)
+        return part
 
 
 class _Thread(threading.local):
@@ -73,20 +69,21 @@ class _Thread(threading.local):
 
 this_thread = _Thread()
 open_levels: set[Level] = set()  # of all threads
+is_live, is_traced = _core._is_live, _core._is_traced
 numbers = itertools.count(1)
-_places: dict[bytes, Place] = {}  # by a key that C makes
+places: dict[bytes, Place] = {}  # by a key that C makes
 
 
-def _find_place(name: str, x: Tensor, store: Store, key: bytes) -> Place:
+def find_place(name: str, x: Tensor, store: Store, key: bytes) -> Place:
     offset, spare = divmod(locate(x).offset - store.start, x.itemsize)
     if x.dtype != store.dtype and (spare or real_dtype(x.dtype) != real_dtype(store.dtype)):
         raise RuntimeError(
             f"grad: {public_name(name)} has no gradient rule for a view of a traced "
             f"{store.dtype} tensor as {x.dtype}; use astype, stop_gradient or custom_vjp"
         )
-    if len(_places) >= _MOST_PLACES:
-        _places.clear()
-    return _places.setdefault(key, Place(offset, layout_of(x)))
+    if len(places) >= _MOST_PLACES:
+        places.clear()
+    return places.setdefault(key, Place(offset, layout_of(x)))
 
 
 def _update_watch() -> None:
@@ -137,30 +134,6 @@ def renumber(old: int, *, keeps_old: bool = False) -> int:
         if store is not None and old not in this_thread.exempt:
             level.stores[new] = store
     return new
-
-
-def forget(abandoned: tuple[int, ...]) -> None:
-    """The variables that nobody holds. This frees the tangents of temporaries, in time to fuse."""
-    for level in tuple(open_levels):
-        for variable in abandoned:
-            level.stores.pop(variable, None)
-
-
-def is_live(variable: int) -> bool:
-    if variable not in this_thread.exempt:
-        for level in tuple(open_levels):  # no generator: closing one early would swallow a Ctrl-C
-            if variable in level.stores and level not in this_thread.paused:
-                return True
-    return False
-
-
-def is_traced(*values: object) -> bool:
-    """Whether a derivative is being taken with respect to any of them."""
-    if open_levels:
-        for x in values:
-            if (variable := _core._variable_of(x)) and is_live(variable):
-                return True
-    return False
 
 
 def check_recorded(name: str, values: Sequence[object]) -> None:

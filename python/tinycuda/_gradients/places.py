@@ -114,13 +114,17 @@ def rearranged(values: Tensor, source: Layout, target: Layout) -> Tensor:
     return in_memory_order.transpose(sorted(range(len(order)), key=order.__getitem__))
 
 
-class Store:
-    """What one level keeps for a variable, which has `size` elements from byte `start` on."""
+class Store(_core._Store):
+    """What one level keeps for a variable, which has `size` elements from byte `start` on.
 
-    __slots__ = ("device", "dtype", "size", "start")
+    C makes it without a call of Python, so any further attributes start from their class's.
+    """
 
-    def __init__(self, x: Tensor, start: int, size: int) -> None:
-        self.dtype, self.device, self.start, self.size = x.dtype, x.device, start, size
+    __slots__ = ()
+
+    _whole: tuple[Place, Tensor] | None  # values that others may hold too
+    _buffer: Tensor | None  # a vector, in the order of memory
+    _pieces: tuple[tuple[Place, Tensor], ...]
 
     def is_whole(self, place: Place) -> bool:
         offset, layout = place

@@ -17,7 +17,6 @@ from tinycuda._gradients.products import sum_to
 from tinycuda._gradients.tracing import (
     Backward,
     Rule,
-    always,
     carries_gradient,
     finish,
     is_traced,
@@ -114,7 +113,7 @@ def scatter(name: str, op: str, x: Tensor, key: Any, axis: int | None, values: T
     write(_core._alias(x, -1, True), _core._alias(values))
     if is_recorded and locate(x).version != before:
         rule = Rule(backward, _entries(key, axis), push)
-        finish(record(name, (x, values), always(rule), is_written=True, is_indexed=True))
+        finish(record(name, (x, values), rule, is_written=True, is_indexed=True))
 
 
 def sort(x: Tensor, axis: int, descending: bool) -> Tensor:

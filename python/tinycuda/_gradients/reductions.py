@@ -1,7 +1,7 @@
 """The gradients of reductions, statistics and scans."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tinycuda import _core
@@ -12,11 +12,11 @@ from tinycuda._gradients.long_products import cumprod_gradient, prod_gradient
 from tinycuda._gradients.tracing import (
     Backward,
     Rule,
-    always,
-    before_node,
+    Sequel,
     carries_gradient,
     is_traced,
     primitive,
+    record,
     spared,
 )
 
@@ -27,11 +27,11 @@ def _shared(g: Tensor, x: Tensor, extreme: Tensor, axes: tuple[int, ...]) -> Ten
     return _core.where(chosen, g / chosen.sum(axes, g.dtype, keepdims=True), 0)
 
 
-def reduction(name: str, operands: tuple[Tensor, Tensor]) -> Callable[[], None] | None:
+def reduction(name: str, operands: tuple[Tensor, Tensor]) -> list[Sequel]:
     """For a node that is about to be submitted, with a new result that keeps the reduced axes."""
     result, x = operands
     if not is_traced(x) or not carries_gradient(name, result):
-        return None
+        return []
     shape, count = x.shape, x.size // result.size
     axes = tuple([axis for axis, n in enumerate(result.shape) if n != shape[axis]])
 
@@ -50,7 +50,7 @@ def reduction(name: str, operands: tuple[Tensor, Tensor]) -> Callable[[], None] 
 
     saved = {"sum": (), "mean": (), "prod": (x,), "max": (x, result), "min": (x, result)}[name]
     rule = Rule(backward, saved, None if name == "prod" else push)
-    return before_node(name, operands, always(rule))
+    return record(name, operands, rule, is_written=False)
 
 
 def statistic(

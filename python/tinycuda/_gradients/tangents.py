@@ -9,16 +9,11 @@ from tinycuda._gradients.places import Place, Store, layout_of, rearranged
 class Tangent(Store):
     """What it hands out is never written again, so other tangents and tapes may keep it.
 
-    Each call costs as much as the elements that it names, apart from making one buffer.
+    Each call costs as much as the elements that it names, apart from making one buffer. Beside
+    a whole, the buffer has the same values. Without one it has been edited, and nobody else has it.
     """
 
-    __slots__ = ("_buffer", "_is_edited", "_whole")
-
-    def __init__(self, x: Tensor, start: int, size: int) -> None:
-        super().__init__(x, start, size)
-        self._whole: tuple[Place, Tensor] | None = None
-        self._buffer: Tensor | None = None  # the same values, in the order of memory
-        self._is_edited = False  # then the buffer is all that there is, and nobody else has it
+    __slots__ = ()
 
     def _laid_out(self) -> Tensor:
         create = _core.zeros if self._whole is None else _core._deferred
@@ -29,7 +24,9 @@ class Tangent(Store):
 
     def read(self, place: Place) -> Tensor | None:
         """None for zeros."""
-        if self._is_edited and self._buffer is not None:
+        if self._whole is not None and self._whole[0] is place:
+            return self._whole[1]
+        if self._whole is None and self._buffer is not None:
             once = Place(place.offset, place.layout.first_along(place.layout.repeated))
             return _core.broadcast_to(once.view(self._buffer).copy("K"), place.layout.shape)
         if self._whole is None:
@@ -48,8 +45,8 @@ class Tangent(Store):
         return place.view(self._buffer)
 
     def writable(self, place: Place) -> Tensor:
-        if not self._is_edited or self._buffer is None:
-            self._buffer, self._whole, self._is_edited = self._laid_out(), None, True
+        if self._whole is not None or self._buffer is None:
+            self._buffer, self._whole = self._laid_out(), None
         return place.view(self._buffer)
 
     def write(self, place: Place, values: Tensor | None) -> None:
@@ -58,6 +55,6 @@ class Tangent(Store):
             values = cast(values.real if is_narrowed else values, place.layout.dtype)
         if self.is_whole(place):
             self._whole = None if values is None else (place, values.to(self.device))
-            self._buffer, self._is_edited = None, False
-        elif values is not None or self._is_edited or self._whole is not None:
+            self._buffer = None
+        elif values is not None or self._buffer is not None or self._whole is not None:
             self.writable(place)[...] = 0 if values is None else values

@@ -4,7 +4,7 @@ A rule is written once, for reverse mode. Forward mode transposes it, unless it 
 quicker. A rule is made of ordinary operators, so it has derivatives in turn.
 """
 
-import functools
+import operator
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -16,32 +16,26 @@ from tinycuda._gradients.levels import (
     Level,
     is_traced as is_traced,
     locate,
-    open_levels,
     public_name,
     run_outside,
     this_thread,
 )
 from tinycuda._gradients.places import Part, layout_of
-from tinycuda._gradients.tape import Backward as Backward, Entry, Tape
+from tinycuda._gradients.tape import Backward as Backward, Tape
 
 _Outputs = TypeVar("_Outputs", Tensor, tuple[Tensor, ...])
 
 # push(tangents, *saved) gives the result's tangent from the inputs', of which None are zeros.
 # After an indexed write it gets the result's tangent first, and edits that.
 Push: TypeAlias = Callable[..., Tensor | None]
-# The level's place among the others, and the work that it does once the result exists.
-_Sequel: TypeAlias = tuple[int, Callable[[], None]]
+# A forward level's place among the others, the level, and the arguments of `_push`.
+Sequel: TypeAlias = tuple[Any, ...]
 
 
 class Rule(NamedTuple):
-    backward: Backward | None  # None for a write of constants
+    backward: Backward
     saved: Sequence[object] = ()
     push: Push | None = None
-
-
-def always(rule: Rule) -> Callable[[list[Part | None]], Rule]:
-    """For a rule that is the same whichever inputs are traced."""
-    return lambda parts: rule
 
 
 def is_differentiable(x: Tensor) -> bool:
@@ -82,63 +76,38 @@ def carries_gradient(name: str, result: Tensor) -> bool:
     )
 
 
-def _snapshot(x: Tensor) -> Tensor:
-    """A copy in which the axes that repeat take no room."""
+def snapshot(level: Level, x: Tensor) -> Tensor:
+    """A copy for that level's rule, in which the axes that repeat take no room."""
     distinct = tuple([slice(None) if stride else slice(1) for stride in x.strides])
-    return _core.broadcast_to(x[*distinct, ...].copy("K"), x.shape)
-
-
-def _kept(
-    level: Level, saved: Sequence[object], result: Tensor, target: tuple[Any, ...], is_written: bool
-) -> tuple[list[object], list[int | None]]:
-    """What a rule will see, and the versions that it must still have then."""
-    kept: list[object] = []
-    versions: list[int | None] = []
-    for x in saved:
-        version = None
-        if x is result:
-            version = target[4] + (not is_written)
-        elif type(x) is Tensor:
-            _, _, _, serial, version, is_exposed, _ = _core._locate(x)
-            # Another library's writes would go unnoticed.
-            if (is_exposed and not level.is_forward) or (serial == target[3] and not is_written):
-                x, version = run_outside(level, _snapshot, x), None
-        kept.append(x)
-        versions.append(version)
-    return kept, versions
+    return _core.broadcast_to(run_outside(level, x[*distinct, ...].copy, "K"), x.shape)
 
 
 def _push(
-    name: str,
-    backward: Any,
-    push: Any,
-    saved: Any,
-    result: Part,
-    inputs: list[Part | None],
-    is_indexed: bool,
+    name: str, rule: Any, saved: Any, result: Part, inputs: Sequence[Part | None], is_indexed: bool
 ) -> None:
+    """The rule is None for a write of constants."""
     tangents = [part and part.store.read(part.place) for part in inputs]
     store, place = result
     if is_indexed:
-        push(store.writable(place), tangents, *saved)
-    elif backward is None or not [t for t in tangents if t is not None]:
+        rule.push(store.writable(place), tangents, *saved)
+    elif rule is None or not [t for t in tangents if t is not None]:
         store.write(place, None)
-    elif push:
-        store.write(place, push(tangents, *saved))
+    elif rule.push:
+        store.write(place, rule.push(tangents, *saved))
     else:
         transposed = import_module("tinycuda._gradients.forward").transposed
-        store.write(
-            place, transposed(name, Rule(backward, saved), tangents, place.layout, store.device)
-        )
+        rule = Rule(rule.backward, saved)
+        store.write(place, transposed(name, rule, tangents, place.layout, store.device))
 
 
-def _check_target(name: str, level: Level, target: tuple[Any, ...]) -> None:
-    if target[5]:
+def check_target(name: str, level: Level, target: Tensor) -> None:
+    at = locate(target)
+    if at.is_exposed:
         raise RuntimeError(
             f"grad: {name} writes a traced value to memory that another library shares; "
             "write to a copy"
         )
-    if level.checkpoint_serial is not None and target[3] <= level.checkpoint_serial:
+    if level.checkpoint_serial is not None and at.serial <= level.checkpoint_serial:
         raise RuntimeError(
             f"checkpoint: {name} writes to a tensor from outside the function, which runs again "
             "in the backward pass; return the value instead"
@@ -146,70 +115,16 @@ def _check_target(name: str, level: Level, target: tuple[Any, ...]) -> None:
 
 
 def record(
-    name: str,
-    operands: tuple[Any, ...],
-    rule_for: Callable[[list[Part | None]], Rule | None],
-    *,
-    is_written: bool,
-    is_indexed: bool = False,
-) -> list[_Sequel]:
-    """Notes a write to the first operand, which has been made or is the very next to be.
-
-    `rule_for` hears which of the others a level traces, and gives None for a constant result.
-    """
-    if abandoned := _core._take_abandoned():
-        levels.forget(abandoned)
-    active, result = this_thread.levels, operands[0]
-    if len(open_levels) != len(active):
-        levels.check_recorded(name, operands)
-    target, notes = _core._locate(result), []
-    for level in active:
-        written, *parts = level.parts(name, operands)
-        rule = rule_for(parts) if any(parts) or (written and is_indexed) else None
-        if rule or written:
-            if target[5] or level.checkpoint_serial is not None:
-                _check_target(name, level, target)
-            rule = rule or _CONSTANT
-            # Snapshots come first, since they are operators for the outer levels.
-            kept = _kept(level, rule.saved, result, target, is_written) if rule.saved else _NOTHING
-            notes.append((level, written, parts, rule, kept))
-
-    sequels: list[_Sequel] = []
-    for level, written, parts, rule, (saved, versions) in notes:
-        if is_first := written is None:
-            old = _core._variable_of(result)
-            number = levels.renumber(old) if old else next(levels.numbers)
-            level.stores[number] = level.store_type(result, 0, target[2] // result.itemsize)
-            _core._mark(result, number)
-            (written,) = level.parts(name, (result,))
-        assert written
-        if not isinstance(level, Tape):
-            arguments = name, rule.backward, rule.push, saved, written, parts, is_indexed
-            sequels.append(
-                (active.index(level), functools.partial(run_outside, level, _push, *arguments))
-            )
-        elif level.checkpoint_serial is None:
-            fields = name, written, is_first, is_indexed, parts, rule.backward, saved, versions
-            level.steps.append(tuple.__new__(Entry, fields))
-    return sequels
+    name: str, operands: tuple[Any, ...], rule: Rule, *, is_written: bool, is_indexed: bool = False
+) -> list[Sequel]:
+    """Notes a write to the first operand, which has been made or is the very next to be."""
+    return _core._record(name, operands, rule, is_written, is_indexed)
 
 
-_CONSTANT = Rule(None)
-_NOTHING: tuple[Any, Any] = (), ()
-
-
-def finish(sequels: list[_Sequel]) -> None:
+def finish(sequels: list[Sequel]) -> None:
     """From the outside in: an inner tangent is computed from results whose outer ones it needs."""
-    for _, sequel in sorted(sequels, key=lambda pair: pair[0]):
-        sequel()
-
-
-def before_node(
-    name: str, operands: tuple[Any, ...], rule_for: Callable[..., Rule | None]
-) -> Callable[[], None] | None:
-    """For a node that is about to be submitted. What it returns is called right after that."""
-    sequels = record(name, operands, rule_for, is_written=False)
-    return functools.partial(finish, sequels) if sequels else None
+    for _, level, *arguments in sorted(sequels, key=operator.itemgetter(0)):
+        run_outside(level, _push, *arguments)
 
 
 def _check_closed(
@@ -275,8 +190,8 @@ def primitive(
             level.has_custom_rules |= not exempts
     sequels = []
     for i in varying:
-        rule_for = always(Rule(rules[i], saved, pushes[i]))
-        sequels += record(name, (outputs[i], *inputs), rule_for, is_written=True)
+        rule = Rule(rules[i], saved, pushes[i])
+        sequels += record(name, (outputs[i], *inputs), rule, is_written=True)
     finish(sequels)
     return outputs[0] if is_lone else tuple(outputs)  # type: ignore[return-value]
 
@@ -292,7 +207,7 @@ def linear(
         return y
     y = y if is_own(y, last_serial) else _core._alias(y).copy("K")
     rule = Rule(lambda g, wanted: [adjoint(g)], (), lambda t: linear(name, t[0], apply, adjoint))
-    if sequels := record(name, (y, x), lambda parts: rule, is_written=True):
+    if sequels := record(name, (y, x), rule, is_written=True):
         finish(sequels)
     return y
 
