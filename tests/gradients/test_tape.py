@@ -301,6 +301,12 @@ def test_custom_vjp_errors(error, message, forward, backward, x):
         gradient(lambda y: tc.custom_vjp(forward, backward)(y * 1) * x, x)
 
 
+def test_forward_mode_checks_the_shape_that_a_rule_gives(x):
+    doubled = tc.custom_vjp(lambda y: 2 * y, lambda inputs, output, g: (2 * g).sum())
+    with pytest.raises(ValueError, match=r"gives a gradient of shape \(\) for input 0"):
+        tc.jvp(doubled, [x], [x])
+
+
 def test_custom_vjp_that_closes_over_a_traced_tensor(x):
     def fn(y):
         return tc.custom_vjp(lambda z: z * y, lambda inputs, output, g: g)(y * 2)

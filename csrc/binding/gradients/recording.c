@@ -204,7 +204,8 @@ static PyObject *record(write_call call) {
         ok = tcpy_succeeded_steal(PyObject_CallFunctionObjArgs(tcpy_hooks.check_recorded, call.name,
                                                                call.operands, NULL));
     note *notes = ok ? PyMem_Calloc(count, sizeof *notes) : NULL;
-    ok = ok && (notes || PyErr_NoMemory()) && (sequels = PyList_New(0));
+    if (ok && !notes) PyErr_NoMemory();
+    ok = notes && (sequels = PyList_New(0));
     // Snapshots come first, since they are operators for the outer levels.
     for (Py_ssize_t i = 0; ok && i < count; i++) {
         notes[i].level = PyTuple_GetItem(levels, i);
@@ -294,6 +295,7 @@ static PyObject *record_rule(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     if (PyTuple_Size(operands) == 0 || !tcpy_is_tensor(PyTuple_GetItem(operands, 0)))
         return tcpy_wrong_type("_record", "a Tensor first", operands);
+    if (!tc_is_tracing) return PyList_New(0);
     return record((write_call){name, operands, rule, is_written, is_indexed, NULL});
 }
 

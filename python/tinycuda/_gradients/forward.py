@@ -19,6 +19,7 @@ from tinycuda._gradients.arguments import (
 from tinycuda._gradients.levels import Level, run_outside
 from tinycuda._gradients.places import Layout, Part
 from tinycuda._gradients.tangents import Tangent
+from tinycuda._gradients.tape import read_gradient
 from tinycuda._gradients.tracing import Rule
 from tinycuda._gradients.transform import Pullback
 
@@ -33,17 +34,17 @@ def transposed(
 ) -> Tensor | None:
     """A backward rule is linear in its gradient, and its transpose is the forward rule."""
 
-    def as_tensor(given: Any, tangent: Tensor | None) -> Tensor | None:
+    def as_tensor(position: int, given: Any, tangent: Tensor | None) -> Tensor | None:
         if given is None or tangent is None:
             return None
         if isinstance(given, Scattered):
             return given.dense(tangent.shape)
-        gradient: Tensor = given if isinstance(given, Tensor) else given()
+        gradient = read_gradient(name, position, given, tangent.shape)
         return gradient.real if tangent.dtype.kind != "c" else cast(gradient, tangent.dtype)
 
     def backward(g: Tensor) -> list[Tensor | None]:
         found = rule.backward(g, [t is not None for t in tangents], *rule.saved)
-        return [as_tensor(*pair) for pair in zip(found, tangents, strict=True)]
+        return [as_tensor(i, *pair) for i, pair in enumerate(zip(found, tangents, strict=True))]
 
     anywhere = _core.ones(result.shape, result.dtype, device=device)
     return Pullback(name, backward, [anywhere], False, runs_once=True).adjoints(tangents)[0]

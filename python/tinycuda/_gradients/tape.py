@@ -46,19 +46,23 @@ class Tape(Level):
         self.has_custom_rules = False
 
 
+def read_gradient(name: str, position: int, given: Any, shape: tuple[int, ...]) -> Tensor:
+    gradient: Tensor = given if type(given) is Tensor else given()
+    if gradient.shape != shape:
+        raise ValueError(
+            f"grad: the rule of {name} gives a gradient of shape {gradient.shape} for input "
+            f"{position}, which has shape {shape}"
+        )
+    return gradient
+
+
 def add_gradient(name: str, position: int, part: Part, given: Any) -> None:
     """What a rule has given for the input at that position."""
     adjoint, place = part
     if type(given) is Scattered:
         adjoint.add_scattered(place, given)
         return
-    each = given if type(given) is Tensor else given()
-    if each.shape != place.layout.shape:
-        raise ValueError(
-            f"grad: the rule of {name} gives a gradient of shape {each.shape} for input "
-            f"{position}, which has shape {place.layout.shape}"
-        )
-    adjoint.add(place, each)
+    adjoint.add(place, read_gradient(name, position, given, place.layout.shape))
 
 
 def propagate(steps: list[Step]) -> None:
