@@ -12,6 +12,7 @@ import pytest
 import tinycuda as tc
 from support.program_scripts import LONG_EVERY, MANY_STEPS, Script, faults, modes
 from support.program_steps import STEPS
+from support.processes import run_script
 from support.programs import Program, counting, sources_in
 from tinycuda import _core
 
@@ -123,3 +124,17 @@ def test_the_source_of_programs_compiles(batch):
     assert sources
     for source in sources:
         assert _core._build_cubin(source, 75 if batch == 0 else 90).startswith(b"\x7fELF")
+
+
+@pytest.mark.nvrtc
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+def test_a_deep_program_that_uses_each_value_twice_compiles(dtype):
+    """It has 2**40 paths. A new process, since nothing interrupts a compiler that walks them."""
+
+    def iterate(x):
+        for _ in range(40):
+            x = tc.where(x > 3, x * x, x + x)
+        return x
+
+    source = max(sources_in(tc.fusion.explain(iterate, tc.ones(5000, dtype))), key=len)
+    assert run_script(f"print(tc._core._build_cubin({source!r}, 90)[1:4])") == "b'ELF'\n"

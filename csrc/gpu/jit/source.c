@@ -246,7 +246,7 @@ static void write_row_phase(tc_writer *w, int phase) {
     }
     for (int i = 0; i < w->program->nsteps; i++)
         if (is_folded_in(w, i, phase))
-            tc_write_line(w, "const tc_%s v%d = row.reduce<Reducer%d, %d>(parts%d, %s);",
+            tc_write_line(w, "tc_%s v%d = row.reduce<Reducer%d, %d>(parts%d, %s);",
                           tc_step_suffix(&steps[i]), i, i, i, i,
                           steps[i].op == TC_REDUCE_MEAN ? "plan.reduced_count" : "0");
 }

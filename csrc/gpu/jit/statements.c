@@ -1,3 +1,5 @@
+// No value is declared const. NVRTC would try to evaluate it through those of its arguments, once
+// for each path, which takes a time exponential in the depth of a program.
 #include "gpu/jit/statements.h"
 
 #include <stdarg.h>
@@ -43,10 +45,9 @@ void tc_write_guards(tc_writer *w, bool per_row) {
         const tc_step *step = &w->program->steps[i];
         if (!tc_step_is_guard(step) || (per_row && !step->per_row)) continue;
         if (step->kind == TC_STEP_OUTSIDE)
-            tc_write_line(w, "const auto g%d = outside(g%d, %s);", i, step->arg[0],
-                          guard_of(step).text);
+            tc_write_line(w, "auto g%d = outside(g%d, %s);", i, step->arg[0], guard_of(step).text);
         else
-            tc_write_line(w, "const auto g%d = within<%d>(slots[%d], %s, place, %d, %s);", i,
+            tc_write_line(w, "auto g%d = within<%d>(slots[%d], %s, place, %d, %s);", i,
                           per_row ? 1 : w->variant->lanes, step->operand,
                           mode_names[w->variant->operands[step->operand].mode],
                           tc_class_of(w, step), guard_of(step).text);
@@ -74,10 +75,9 @@ static void write_operator(tc_writer *w, int index) {
         sprintf(check, "!g%d[lane] ? tc_%s{} : ", step->guard, type);
     // Rounding to a half type hides a value well enough.
     if (tc_op_is_exact(step->op, last->dtype) || tc_dtype_is_half(step->dtype))
-        tc_write_line(w, "const tc_%s v%d = %s%s);", type, index, check, call);
+        tc_write_line(w, "tc_%s v%d = %s%s);", type, index, check, call);
     else
-        tc_write_line(w, "const tc_%s v%d = %sfence(%s), slots[0].mode);", type, index, check,
-                      call);
+        tc_write_line(w, "tc_%s v%d = %sfence(%s), slots[0].mode);", type, index, check, call);
 }
 
 // What a step keeps from one lane of a pack to the next.
@@ -108,7 +108,7 @@ static tc_text load_of(const tc_writer *w, const tc_step *step) {
 static void write_draw(tc_writer *w, int index) {
     const tc_step *step = &w->program->steps[index];
     bool is_float = tc_dtype_is(step->dtype, TC_KIND_FLOAT);
-    tc_write_line(w, "const tc_%s v%d = %s(draw%d(&slots[%d], %s, %s, place, %d, lane)%s);",
+    tc_write_line(w, "tc_%s v%d = %s(draw%d(&slots[%d], %s, %s, place, %d, lane)%s);",
                   tc_step_suffix(step), index, is_float ? "fence" : "", index, step->operand,
                   mode_of(w, step), mode_names[w->variant->operands[step->operand + 1].mode],
                   tc_class_of(w, step), is_float ? ", slots[0].mode" : "");
@@ -121,37 +121,35 @@ void tc_write_value(tc_writer *w, int index) {
     if (step->per_row) write_state(w, index);
     switch (step->kind) {
     case TC_STEP_SCALAR:
-        tc_write_line(w, "const tc_%s v%d = scalar_of<tc_%s>(slots[%d]);", type, index, type,
+        tc_write_line(w, "tc_%s v%d = scalar_of<tc_%s>(slots[%d]);", type, index, type,
                       step->operand);
         break;
     case TC_STEP_LOAD:
         if (step->per_row)
-            tc_write_line(w, "const tc_%s v%d = %s[0];", type, index, load_of(w, step).text);
+            tc_write_line(w, "tc_%s v%d = %s[0];", type, index, load_of(w, step).text);
         else
-            tc_write_line(w, "const tc_%s v%d = in.v%d[lane];", type, index, index);
+            tc_write_line(w, "tc_%s v%d = in.v%d[lane];", type, index, index);
         break;
     case TC_STEP_INDEX:
-        tc_write_line(w, "const tc_i64 v%d = index_at(slots[%d], place, %d, lane);", index,
-                      step->operand, tc_class_of(w, step));
+        tc_write_line(w, "tc_i64 v%d = index_at(slots[%d], place, %d, lane);", index, step->operand,
+                      tc_class_of(w, step));
         break;
     case TC_STEP_DRAW: write_draw(w, index); break;
     case TC_STEP_APPLY: write_operator(w, index); break;
     case TC_STEP_SELECT:
-        tc_write_line(w, "const tc_%s v%d = g%d[lane] ? v%d : v%d;", type, index, arg[0], arg[1],
-                      arg[2]);
+        tc_write_line(w, "tc_%s v%d = g%d[lane] ? v%d : v%d;", type, index, arg[0], arg[1], arg[2]);
         break;
     case TC_STEP_LOCATE:
         if (step->nargs == 1)
-            tc_write_line(w, "const Location v%d = locate(slots[%d], v%d);", index, step->operand,
+            tc_write_line(w, "Location v%d = locate(slots[%d], v%d);", index, step->operand,
                           arg[0]);
         else
-            tc_write_line(w, "const Location v%d = locate(slots[%d], v%d, v%d);", index,
-                          step->operand, arg[0], arg[1]);
+            tc_write_line(w, "Location v%d = locate(slots[%d], v%d, v%d);", index, step->operand,
+                          arg[0], arg[1]);
         break;
     case TC_STEP_GATHER:
         tc_write_line(
-            w,
-            "const tc_%s v%d = gather%d(slots[%d], %s, place, %d, lane, v%d, %s[lane], has_fault);",
+            w, "tc_%s v%d = gather%d(slots[%d], %s, place, %d, lane, v%d, %s[lane], has_fault);",
             type, index, index, step->operand, mode_of(w, step), tc_class_of(w, step), arg[0],
             guard_of(step).text);
         break;
@@ -220,7 +218,7 @@ static void write_lane(tc_writer *w, int phase) {
         if (w->phases.of[i] == phase)
             tc_write_line(w, "kept%d[pack][lane] = v%d;", i, i);
         else
-            tc_write_line(w, "const tc_%s v%d = kept%d[pack][lane];", tc_step_suffix(step), i, i);
+            tc_write_line(w, "tc_%s v%d = kept%d[pack][lane];", tc_step_suffix(step), i, i);
     }
 }
 
