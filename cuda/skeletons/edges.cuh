@@ -27,7 +27,15 @@ struct SomeLanes {
 template <class T, int Lanes, class Place>
 TC_DEVICE Pack<T, Lanes> load(const tc_slot &slot, int, const SomeLanes<Place, Lanes> &some,
                               int stride_class) {
-    return load<T, Lanes>(slot, TC_MODE_STRIDED, some.place, stride_class, some.lanes);
+    auto pack = load<T, Lanes>(slot, TC_MODE_STRIDED, some.place, stride_class, some.lanes);
+    // Dividing a float64 zero takes a slow path, with the whole warp waiting. So a lane that is
+    // left out repeats its neighbour's work.
+    if constexpr (sizeof(T) == sizeof(double)) {
+        TC_UNROLL for (int lane = 0; lane < Lanes; lane++) {
+            if (!some.has(lane)) pack.set(lane, pack[(lane + 1) % Lanes]);
+        }
+    }
+    return pack;
 }
 
 template <class T, int Lanes, class Place>
