@@ -55,7 +55,7 @@ class Trial:
                     calls += self._sample_during(library.xp.fusion.wait)
                 # The pool will hand this block out again, and the right answer left in it
                 # would hide any element that a fused kernel fails to write.
-                self.result[...] = POISON % 256 if self.result.dtype == "uint8" else POISON
+                self.result[...] = POISON % 128 if self.result.itemsize == 1 else POISON
                 library.finish(self.result)
                 calls.append(self._sample())
                 figures |= {"longest": max(calls), "calls_to_steady": len(calls)}
