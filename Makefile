@@ -98,7 +98,8 @@ GPU_CHECKS := memcheck racecheck initcheck
 .PHONY: $(GPU_CHECKS)
 sanitize-gpu: $(GPU_CHECKS)
 
-# racecheck watches shared memory alone, and the large sort adds none but CUB's.
+# racecheck watches shared memory alone, and the large sort adds none but CUB's. With the host's
+# backtraces on, a test's tensors stay alive, and count as leaks.
 memcheck initcheck: TESTS := --bypass-pools
 racecheck: TESTS := -k "not radix"
 $(GPU_CHECKS): $(ENVIRONMENT)
