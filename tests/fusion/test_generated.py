@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import tinycuda as tc
+from support.processes import run_script
 from support.program_scripts import LONG_EVERY, MANY_STEPS, Script, faults, modes
 from support.program_steps import STEPS
-from support.processes import run_script
 from support.programs import Program, counting, sources_in
 from tinycuda import _core
 
