@@ -8,7 +8,7 @@ static tc_status absent(void) {
     return tc_gpu_count(&count);
 }
 
-tc_status tc_user_library_new(const char *cubin, size_t nbytes, int architecture,
+tc_status tc_user_library_new(const char *cubin, size_t nbytes, int architecture, bool starts_early,
                               tc_user_library **out) {
     (void)cubin, (void)nbytes, (void)architecture, (void)out;
     return absent();

@@ -2,19 +2,11 @@
 #pragma once
 
 #include "cuda/skeletons/plans.cuh"
+#include "cuda/skeletons/predecessor.cuh"
 
 #define TC_DEVICE __device__ __forceinline__
 
 namespace tc {
-
-// Every kernel starts with this. On Hopper and later the host launches a kernel while its
-// predecessor still runs, which hides the launch; this waits for the predecessor's results.
-TC_DEVICE void await_predecessor() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-    asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
 
 TC_DEVICE uint32_t multiply_high(uint32_t a, uint32_t b) { return __umulhi(a, b); }
 TC_DEVICE uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }

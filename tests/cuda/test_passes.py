@@ -62,3 +62,12 @@ def test_products_with_four_bit_weights(device, dtype):
         weight = tc.nn.quantize_weight(place(w, device), format)
         y = tc.nn.linear(place(x, device), weight).numpy().astype(float)
         np.testing.assert_allclose(y, w[:, -9:].T, 2.0**-23)
+
+
+def test_a_product_with_four_bit_weights_awaits_its_input(device):
+    size = 1024
+    weight = tc.nn.quantize_weight(place(np.roll(np.eye(size), 1, 0), device), "mxfp4")
+    x = place(values := np.arange(size, dtype=np.float16), device)
+    for _ in range(20):
+        x = tc.nn.linear(x, weight)
+    check(x, np.roll(values, 20))

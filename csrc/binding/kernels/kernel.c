@@ -193,8 +193,10 @@ static void release_library(PyObject *capsule) {
 }
 
 static PyObject *new_library(TCPY_PARAMETERS) {
-    static const tcpy_signature signature = {"_kernel_library", 2, 2, 2, {"cubin", "architecture"}};
-    PyObject *values[2] = {0};
+    static const tcpy_signature signature = {
+        "_kernel_library", 3, 3, 3, {"cubin", "architecture", "starts_early"}};
+    PyObject *values[3] = {0};
+    bool starts_early = false;
     char *cubin = NULL;
     Py_ssize_t nbytes = 0;
     int64_t architecture = 0;
@@ -202,7 +204,9 @@ static PyObject *new_library(TCPY_PARAMETERS) {
     if (!tcpy_parse(&signature, TCPY_ARGUMENTS, values) ||
         PyBytes_AsStringAndSize(values[0], &cubin, &nbytes) < 0 ||
         !tcpy_read_integer(signature.name, "architecture", values[1], &architecture) ||
-        !tcpy_ok(tc_user_library_new(cubin, (size_t)nbytes, (int)architecture, &library)))
+        !tcpy_read_flag(values[2], &starts_early) ||
+        !tcpy_ok(
+            tc_user_library_new(cubin, (size_t)nbytes, (int)architecture, starts_early, &library)))
         return NULL;
     PyObject *capsule = PyCapsule_New(library, LIBRARY_CAPSULE, release_library);
     if (!capsule) tc_user_library_release(library);
@@ -210,7 +214,7 @@ static PyObject *new_library(TCPY_PARAMETERS) {
 }
 
 tcpy_callable tcpy_kernel_callables[] = {
-    TCPY_FUNCTION("_kernel_library", new_library, "cubin, architecture, /",
+    TCPY_FUNCTION("_kernel_library", new_library, "cubin, architecture, starts_early, /",
                   "Hold a cubin, to be loaded at its first launch."),
     TCPY_FUNCTION(
         "_kernel", new_kernel, "library, name, symbol, parameters, /",

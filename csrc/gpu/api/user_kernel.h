@@ -13,9 +13,10 @@ typedef struct {
     unsigned blocks[3], threads[3], shared_bytes;
 } tc_launch_shape;
 
-// Copies the cubin. Never touches the driver.
+// Copies the cubin. Never touches the driver. `starts_early` promises that all of its kernels call
+// await_predecessor.
 TC_CHECKED tc_user_library_new(const char *cubin, size_t nbytes, int architecture,
-                               tc_user_library **out);
+                               bool starts_early, tc_user_library **out);
 // Accepts NULL. The last release waits for each GPU that ran it, so call without the host's lock.
 void tc_user_library_release(tc_user_library *library);
 

@@ -1,6 +1,5 @@
 #include "gpu/api/user_kernel.h"
 
-#include <cudaTypedefs.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -29,22 +28,22 @@ struct tc_user_kernel {
 struct tc_user_library {
     atomic_int references;
     int architecture;
+    bool starts_early;
     cudaLibrary_t handle;
     tc_device *last_device; // that it was loaded on, or the CPU
     tc_user_kernel *kernels;
     _Alignas(max_align_t) char cubin[];
 };
 
-static PFN_cuLaunchKernelEx_v11060 launch_kernel;
-
 static tc_status no_memory(void) { return tc_fail(TC_ERROR_MEMORY, "out of host memory"); }
 
-tc_status tc_user_library_new(const char *cubin, size_t nbytes, int architecture,
+tc_status tc_user_library_new(const char *cubin, size_t nbytes, int architecture, bool starts_early,
                               tc_user_library **out) {
     tc_user_library *library = calloc(1, sizeof *library + nbytes);
     if (!library) return no_memory();
     atomic_init(&library->references, 1);
     library->architecture = architecture;
+    library->starts_early = starts_early;
     library->last_device = tc_cpu;
     memcpy(library->cubin, cubin, nbytes);
     *out = library;
@@ -137,7 +136,6 @@ static tc_status place_on(tc_user_kernel *kernel, tc_gpu *gpu, placement **out) 
     int shared_bytes = 0;
     tc_status status = TC_OK;
     TC_TRY(check_architecture(kernel, gpu));
-    if (!launch_kernel) TC_TRY(tc_gpu_find_entry("cuLaunchKernelEx", &launch_kernel));
     library->last_device = &gpu->device;
     TC_TRY(tc_gpu_load_kernel(library->cubin, kernel->symbol, &library->handle, &needs,
                               &kernel->handle));
@@ -180,23 +178,6 @@ static tc_status admit(const tc_user_kernel *kernel, placement *place,
     return status;
 }
 
-// Users' kernels do not await their predecessor, so unlike ours they may not start early.
-static tc_status submit(const tc_user_kernel *kernel, tc_gpu *gpu, const tc_launch_shape *shape,
-                        void **args) {
-    CUlaunchConfig config = {.gridDimX = shape->blocks[0],
-                             .gridDimY = shape->blocks[1],
-                             .gridDimZ = shape->blocks[2],
-                             .blockDimX = shape->threads[0],
-                             .blockDimY = shape->threads[1],
-                             .blockDimZ = shape->threads[2],
-                             .sharedMemBytes = shape->shared_bytes,
-                             .hStream = tc_gpu_stream(gpu)};
-    // The driver launches a kernel's handle as it does a function's.
-    return tc_cuda_check(
-        (cudaError_t)launch_kernel(&config, (CUfunction)kernel->handle, args, NULL),
-        "launching a kernel");
-}
-
 tc_status tc_user_kernel_launch(tc_user_kernel *kernel, tc_device *device,
                                 const tc_launch_shape *shape, void **args, int64_t nbytes) {
     tc_gpu *gpu = tc_gpu_of(device);
@@ -211,7 +192,10 @@ tc_status tc_user_kernel_launch(tc_user_kernel *kernel, tc_device *device,
         kernel->library->references++;
         TC_TRY(tc_capture_hold(release_held, kernel->library));
     }
-    status = TC_TIMED(device, kernel->name, nbytes, submit(kernel, gpu, shape, args));
+    // The driver launches a kernel's handle as it does a function's.
+    status = TC_TIMED(device, kernel->name, nbytes,
+                      tc_gpu_submit(gpu, (cudaFunction_t)kernel->handle, shape,
+                                    kernel->library->starts_early, args));
     if (status == TC_OK) status = tc_gpu_launched();
     if (status != TC_OK) return tc_fail(status, "%s: %s", kernel->name, tc_error_message());
 done:

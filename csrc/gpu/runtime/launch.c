@@ -48,6 +48,25 @@ done:
     return status;
 }
 
+tc_status tc_gpu_submit(tc_gpu *gpu, cudaFunction_t function, const tc_launch_shape *shape,
+                        bool starts_early, void **args) {
+    CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                 .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {.gridDimX = shape->blocks[0],
+                             .gridDimY = shape->blocks[1],
+                             .gridDimZ = shape->blocks[2],
+                             .blockDimX = shape->threads[0],
+                             .blockDimY = shape->threads[1],
+                             .blockDimZ = shape->threads[2],
+                             .sharedMemBytes = shape->shared_bytes,
+                             .hStream = tc_gpu_stream(gpu),
+                             .attrs = &overlap,
+                             .numAttrs = starts_early};
+    // The driver and the runtime number their errors alike.
+    return tc_cuda_check((cudaError_t)launch_kernel(&config, function, args, NULL),
+                         "launching a kernel");
+}
+
 tc_status tc_gpu_launch_function(tc_gpu *gpu, cudaFunction_t function, int64_t blocks, int threads,
                                  void **args) {
     if (blocks > INT32_MAX)
@@ -56,21 +75,10 @@ tc_status tc_gpu_launch_function(tc_gpu *gpu, cudaFunction_t function, int64_t b
                        "do it in smaller pieces",
                        blocks);
     TC_ON_GPU(gpu);
-    CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                 .value.programmaticStreamSerializationAllowed = 1};
-    CUlaunchConfig config = {.gridDimX = (unsigned)blocks,
-                             .gridDimY = 1,
-                             .gridDimZ = 1,
-                             .blockDimX = (unsigned)threads,
-                             .blockDimY = 1,
-                             .blockDimZ = 1,
-                             .hStream = tc_gpu_stream(gpu),
-                             .attrs = &overlap,
-                             .numAttrs = gpu->overlaps_launches};
+    tc_launch_shape shape = {.blocks = {(unsigned)blocks, 1, 1},
+                             .threads = {(unsigned)threads, 1, 1}};
     tc_status status = TC_OK;
-    // The driver and the runtime number their errors alike.
-    TC_TRY(tc_cuda_check((cudaError_t)launch_kernel(&config, function, args, NULL),
-                         "launching a kernel"));
+    TC_TRY(tc_gpu_submit(gpu, function, &shape, gpu->overlaps_launches, args));
     TC_TRY(tc_gpu_launched());
 done:
     return status;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/prebuilt/cub_algorithm.h"
+#include "gpu/api/user_kernel.h"
 #include "gpu/runtime/context.h"
 
 // Call once for each GPU.
@@ -10,7 +11,12 @@ TC_CHECKED tc_gpu_prepare_launches(tc_gpu *gpu);
 // Loads a prebuilt kernel, given by its address, at its first use.
 TC_CHECKED tc_gpu_function_of(tc_gpu *gpu, const void *kernel, cudaFunction_t *out);
 
-// `args` points to each argument. The kernel must begin with await_predecessor.
+// On the GPU that is current. `args` points to each argument. Only a kernel that calls
+// await_predecessor may start early, while the one before it still runs.
+TC_CHECKED tc_gpu_submit(tc_gpu *gpu, cudaFunction_t function, const tc_launch_shape *shape,
+                         bool starts_early, void **args);
+
+// A line of blocks of a skeleton's kernel, which must begin with await_predecessor.
 TC_CHECKED tc_gpu_launch_function(tc_gpu *gpu, cudaFunction_t function, int64_t blocks, int threads,
                                   void **args);
 // The same for a prebuilt kernel.

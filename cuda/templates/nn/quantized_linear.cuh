@@ -6,6 +6,7 @@
 // those chunks are fed to the tensor cores as they are, beside the matching values of x.
 #pragma once
 
+#include "cuda/skeletons/predecessor.cuh"
 #include "cuda/templates/nn/four_bits.cuh"
 
 constexpr int MOST_ROWS = 8;
@@ -165,13 +166,10 @@ template <class T, class Format, class Cores, int TILES, int WARPS, int STEPS>
 __global__ __launch_bounds__(
     WARPS *WARP,
     Cores::RESIDENT_WARPS / WARPS /
-        (STEPS > 2 ? 2 : 1)) void quantized_linear(T *__restrict__ y,
-                                                   const Pack<T, 16 / sizeof(T)> *__restrict__ x,
-                                                   const T *__restrict__ bias,
-                                                   const Pack<uint32_t, 4> *__restrict__ codes,
-                                                   const uint8_t *__restrict__ scales,
-                                                   const float *__restrict__ tensor_scale, int m,
-                                                   int n, int k) {
+        (STEPS > 2 ? 2 : 1)) void quantized_linear(T *y, const Pack<T, 16 / sizeof(T)> *x,
+                                                   const T *bias, const Pack<uint32_t, 4> *codes,
+                                                   const uint8_t *scales, const float *tensor_scale,
+                                                   int m, int n, int k) {
     using Scales = typename Format::Scales;
     constexpr int OUTPUTS = 16 * TILES, STRIDE = WARPS * STEPS * 4;
     __shared__ float sums[WARPS][MOST_ROWS][OUTPUTS];
@@ -189,8 +187,10 @@ __global__ __launch_bounds__(
     TC_UNROLL for (int i = 0; i < 2 * TILES; i++) {
         const int64_t start = (int64_t)least(first_output + 8 * i + g, n - 1) * count + first + t;
         own_codes[i] = codes + start, own_scales[i] = (const Scales *)scales + start;
+        if (first + t < count) tc::prefetch_to_l2(own_codes[i]), tc::prefetch_to_l2(own_scales[i]);
     }
 
+    tc::await_predecessor();
     Cores cores(*tensor_scale, k, rows);
 #pragma unroll 1
     for (; first + 4 * STEPS <= count; first += STRIDE, inputs += STRIDE * CHUNK) {

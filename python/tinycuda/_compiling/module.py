@@ -35,7 +35,8 @@ def lone_kernel(unit: Unit, name: str) -> _Kernel:
     """One kernel of a source of ours, in one run of the compiler."""
     compiled = unit.including(_SIGNATURE).compile(_queries(name))
     symbol, encoded = compiled.symbols
-    library = _core._kernel_library(compiled.cubin, int(unit.arch))
+    awaits_predecessor = "griddepcontrol.wait" in compiled.ptx
+    library = _core._kernel_library(compiled.cubin, int(unit.arch), awaits_predecessor)
     return _core._kernel(library, name.partition("<")[0], symbol, _parameters(encoded))
 
 
@@ -106,7 +107,7 @@ class _Image:
         self.unit = unit
         self.code = unit.compile(expressions)
         self.symbols = code.kernel_symbols(self.code.ptx)
-        self.library = _core._kernel_library(self.code.cubin, int(unit.arch.rstrip("af")))
+        self.library = _core._kernel_library(self.code.cubin, int(unit.arch.rstrip("af")), False)
         self.instances: list[_Image] = []
 
     def with_instances(self) -> list[_Image]:
