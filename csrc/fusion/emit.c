@@ -36,6 +36,7 @@ static int add_index(const writer *w, tc_view view, int64_t word) {
 static int add_array(const writer *w, const tc_node_operand *x, tc_view view) {
     int number = add_operand(w, x->dtype, view);
     w->call->storages[number] = x->storage;
+    w->call->loop.operands[number].base = x->storage->data; // NULL until it has memory
     return number;
 }
 

@@ -78,6 +78,35 @@ TC_DEVICE Pack<T, Lanes> load(const tc_slot &slot, int mode, const Place &place,
     return pack;
 }
 
+// The elements that the packs of several shifted slices cover, each loaded once. A reduction's
+// order gives a thread neighbours, so a warp's load of one lane takes the L1 cache as long as one
+// of all.
+template <class T, int Length>
+struct Window {
+    static constexpr int lanes = TC_REDUCE_LANES, last_shift = Length - lanes;
+    Pack<T, lanes> packs[(Length + lanes - 1) / lanes];
+
+    TC_DEVICE T operator[](int i) const { return packs[i / lanes][i % lanes]; }
+
+    // The slot and the mode are those of the slice that starts first.
+    template <class Place>
+    TC_DEVICE void load(const tc_slot &slot, int mode, const Place &place, int stride_class) {
+        const T *first = (const T *)slot.data + place.offset(stride_class, 0);
+        TC_UNROLL for (int p = 0; p * lanes < Length; p++) {
+            int start = p * lanes;
+            packs[p] = {};
+            if (mode == TC_MODE_VECTOR && start + lanes <= Length && place.is_full()) {
+                packs[p] = load_vector<T, lanes>(first + start);
+                continue;
+            }
+            TC_UNROLL for (int i = start; i < start + lanes; i++) {
+                if (i < Length && place.has(i > last_shift ? i - last_shift : 0))
+                    packs[p].set(i - start, first[i]);
+            }
+        }
+    }
+};
+
 // Where an index leads. Unsigned, since the offset of one that is out of range may overflow.
 struct Location {
     uint64_t offset;
@@ -102,8 +131,7 @@ struct Gather {
         const T *element = (const T *)slot.data + at.offset + place.offset(stride_class, lane);
         if (mode != TC_MODE_VECTOR || lane == 0) pack = {};
         if (mode == TC_MODE_VECTOR && place.is_full()) {
-            if (lane == 0 && at.is_valid & is_wanted)
-                pack = reinterpret<Pack<T, Lanes>>(*(const Raw<sizeof pack> *)element);
+            if (lane == 0 && at.is_valid & is_wanted) pack = load_vector<T, Lanes>(element);
         } else if (at.is_valid & is_wanted) {
             pack.set(lane, *element);
         }

@@ -61,6 +61,13 @@ struct Raw<1> {
     uint8_t part;
 };
 
+// In one access. Copied straight from memory, it would go byte by byte.
+template <class T, int Lanes>
+TC_DEVICE Pack<T, Lanes> load_vector(const T *first) {
+    Raw<sizeof(Pack<T, Lanes>)> raw = *(const Raw<sizeof(Pack<T, Lanes>)> *)first;
+    return reinterpret<Pack<T, Lanes>>(raw);
+}
+
 template <class T>
 TC_DEVICE T scalar_of(const tc_slot &slot) {
     return reinterpret<T>(slot.scalar);
@@ -76,12 +83,10 @@ TC_DEVICE Pack<T, Lanes> repeated(T value) {
 // Lanes that the place does not have hold anything. `mode` is a constant in fused kernels.
 template <class T, int Lanes, class Place>
 TC_DEVICE Pack<T, Lanes> load(const tc_slot &slot, int mode, const Place &place, int stride_class) {
-    using Result = Pack<T, Lanes>;
     const T *data = (const T *)slot.data;
-    Result pack = {};
+    Pack<T, Lanes> pack = {};
     if (mode == TC_MODE_VECTOR && place.is_full()) {
-        Raw<sizeof pack> raw = *(const Raw<sizeof pack> *)(data + place.offset(stride_class, 0));
-        pack = reinterpret<Result>(raw);
+        pack = load_vector<T, Lanes>(data + place.offset(stride_class, 0));
     } else if (Place::fixed && mode == TC_MODE_REPEAT) {
         if (place.has(0)) pack = repeated<T, Lanes>(data[place.offset(stride_class, 0)]);
     } else if (Place::fixed && mode == TC_MODE_STRIDED && sizeof(T) < 4) {

@@ -6,6 +6,8 @@ support/program_scripts.py says how to replay one.
 
 from concurrent.futures import ThreadPoolExecutor
 
+import re
+
 import numpy as np
 import pytest
 
@@ -138,3 +140,25 @@ def test_a_deep_program_that_uses_each_value_twice_compiles(dtype):
 
     source = max(sources_in(tc.fusion.explain(iterate, tc.ones(5000, dtype))), key=len)
     assert run_script(f"print(tc._core._build_cubin({source!r}, 90)[1:4])") == "b'ELF'\n"
+
+
+def loads_of(function, *args):
+    """The types of a kernel's loads from global memory, such as "v4.u32"."""
+    (source,) = sources_in(tc.fusion.explain(function, *args))
+    return re.findall(r"ld\.global\.(\S+)", tc.cuda.compile(source, arch=90).ptx)
+
+
+@pytest.mark.nvrtc
+def test_rows_are_gathered_in_whole_vectors():
+    table, rows = tc.zeros((50, 64), "float32"), tc.zeros(300, "int64")
+    tc.fusion.flush()
+    assert {kind[:2] for kind in loads_of(lambda: table[rows] * 2) if "64" not in kind} == {"v4"}
+
+
+@pytest.mark.nvrtc
+def test_a_reduction_loads_each_element_of_shifted_slices_once():
+    x = tc.zeros(12, "float32")
+    tc.fusion.flush()
+    loads = loads_of(lambda: sum(x[k : k + 8] for k in range(5)).max())
+    assert loads
+    assert all(kind.startswith("v4") for kind in loads)

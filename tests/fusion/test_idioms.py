@@ -5,7 +5,7 @@ import pytest
 
 import tinycuda as tc
 from support.checking import check
-from support.dtypes import FLOAT8S, ONE_OF_EACH_SIZE, for_dtypes
+from support.dtypes import FLOAT8S, ONE_OF_EACH_SIZE, for_dtypes, named
 from support.inputs import place, small_integers
 from support.programs import check_fused, counting
 
@@ -218,3 +218,36 @@ def test_shifts_and_sizes_cause_no_new_compile(device):
                 for shift in (1, 2, 5, 17, 30, -1, -8):
                     run(shape, shift)
     assert growth["compiles"] <= 1  # for shifts whose two guards coincide
+
+
+def filtered(x, starts):
+    """Along the last axis."""
+    length = x.shape[-1] - 80
+    return sum((i % 3 + 1) * x[..., start : start + length] for i, start in enumerate(starts))
+
+
+SLICES = [(0, 1), (3, 1, 2, 7, 6, 4), (0, 3, 6, 11, 12, 40), range(0, 80, 3)]
+
+
+@for_dtypes(named("int8", "int16", "float32", "int64", "complex128"))
+def test_reductions_of_shifted_slices(device, dtype):
+    starts = SLICES[1]
+    for shape, axis in [((20_083,), 0), ((9, 208), 1), ((300, 119), 0)]:
+        check_idiom(lambda _, x, k=axis: filtered(x, starts).sum(k), [shape], device, None, dtype)
+
+
+@pytest.mark.parametrize("starts", SLICES, ids=str)
+def test_shifted_slices_of_any_spacing(device, starts):
+    for shape, axis in [((83,), 0), ((2128,), 0), ((5, 7, 96), (0, 2)), ((70, 81), 0)]:
+        check_idiom(lambda _, x, k=axis: filtered(x, starts).sum(k), [shape], device, None)
+
+
+def test_slices_that_only_seem_shifted(device):
+    programs = [
+        lambda _, a, b: (a[:, :64] * b[:, 1:65] + a[:, 2:66]).sum(1),
+        lambda _, a, b: (a[:4, :64] * a[::2, 1:65] + b[:4, :128:2] * b[:4, 1:129:2]).sum(1),
+        lambda xp, a, _: (a[:, :64] * xp.roll(a[:, 1:65], 3, 1) + a[:, 1:65]).sum(1),
+        lambda _, a, __: a[:, :64] * (a[:, 1:65] * a[:, 2:66]).sum(1, keepdims=True) + a[:, 5:69],
+    ]
+    for program in programs:
+        check_idiom(program, [(8, 132)] * 2, device, None)

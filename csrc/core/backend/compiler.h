@@ -7,7 +7,7 @@
 // only the backend reads.
 typedef struct {
     int nbytes;
-    uint8_t bytes[32 + 4 * TC_MAX_OPERANDS];
+    uint8_t bytes[32 + 6 * TC_MAX_OPERANDS];
 } tc_variant;
 
 typedef struct tc_compiler {

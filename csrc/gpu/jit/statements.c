@@ -7,6 +7,7 @@
 #include "core/basics/dtype.h"
 #include "core/basics/status.h"
 #include "cuda/skeletons/plans.cuh"
+#include "gpu/jit/windows.h"
 
 static const char *const mode_names[] = {
     [TC_MODE_SCALAR] = "TC_MODE_SCALAR",  [TC_MODE_VECTOR] = "TC_MODE_VECTOR",
@@ -32,6 +33,10 @@ static const char *mode_of(const tc_writer *w, const tc_step *step) {
 
 static int lanes_of(const tc_writer *w, const tc_step *step) {
     return step->per_row ? 1 : w->variant->lanes;
+}
+
+static int window_of(const tc_writer *w, const tc_step *step) {
+    return tc_may_use_window(step) ? w->variant->operands[step->operand].window : 0;
 }
 
 static tc_text guard_of(const tc_step *step) {
@@ -127,6 +132,9 @@ void tc_write_value(tc_writer *w, int index) {
     case TC_STEP_LOAD:
         if (step->per_row)
             tc_write_line(w, "tc_%s v%d = %s[0];", type, index, load_of(w, step).text);
+        else if (window_of(w, step))
+            tc_write_line(w, "tc_%s v%d = in.window%d[lane + %d];", type, index, window_of(w, step),
+                          w->variant->operands[step->operand].shift);
         else
             tc_write_line(w, "tc_%s v%d = in.v%d[lane];", type, index, index);
         break;
@@ -164,6 +172,16 @@ static bool runs(const tc_writer *w, int index, tc_step_kind kind, int phase) {
            (kind == TC_STEP_REDUCE || tc_step_is_per_element(step));
 }
 
+// How many elements the step adds to the phase's Inputs. The first load from a window adds it all.
+static int loaded_by(const tc_writer *w, int index, int phase) {
+    if (!runs(w, index, TC_STEP_LOAD, phase)) return 0;
+    int window = window_of(w, &w->program->steps[index]);
+    for (int i = 0; window && i < index; i++)
+        if (runs(w, i, TC_STEP_LOAD, phase) && window_of(w, &w->program->steps[i]) == window)
+            return 0;
+    return window ? tc_window_length(w->variant, window) : w->variant->lanes;
+}
+
 bool tc_value_is_kept(const tc_writer *w, int index) {
     uint64_t uses = w->phases.used_in[index];
     const tc_step *step = &w->program->steps[index];
@@ -174,8 +192,8 @@ int tc_packs_ahead(const tc_writer *w, int phase, int nbytes) {
     int per_pack = 0, packs = 1;
     for (int i = 0; i < w->program->nsteps; i++) {
         const tc_step *step = &w->program->steps[i];
-        if (runs(w, i, TC_STEP_LOAD, phase) && w->variant->operands[step->operand].is_streamed)
-            per_pack += w->variant->lanes * tc_itemsize(step->dtype);
+        if (w->variant->operands[step->operand].is_streamed)
+            per_pack += loaded_by(w, i, phase) * tc_itemsize(step->dtype);
     }
     while (per_pack > 0 && packs * per_pack < nbytes && packs < w->variant->packs)
         packs *= 2;
@@ -185,11 +203,24 @@ int tc_packs_ahead(const tc_writer *w, int phase, int nbytes) {
 void tc_write_inputs(tc_writer *w, int phase) {
     tc_write_line(w, "struct Inputs {");
     for (int i = 0; i < w->program->nsteps; i++) {
-        if (!runs(w, i, TC_STEP_LOAD, phase)) continue;
-        tc_write_line(w, "Pack<tc_%s, %d> v%d;", tc_step_suffix(&w->program->steps[i]),
-                      w->variant->lanes, i);
+        const tc_step *step = &w->program->steps[i];
+        int count = loaded_by(w, i, phase), window = window_of(w, step);
+        if (count && window)
+            tc_write_line(w, "Window<tc_%s, %d> window%d;", tc_step_suffix(step), count, window);
+        else if (count)
+            tc_write_line(w, "Pack<tc_%s, %d> v%d;", tc_step_suffix(step), count, i);
     }
     tc_write_line(w, "};");
+}
+
+static void write_load(tc_writer *w, int index) {
+    const tc_step *step = &w->program->steps[index];
+    int window = window_of(w, step);
+    if (window)
+        tc_write_line(w, "in.window%d.load(slots[%d], %s, place, %d);", window, window - 1,
+                      mode_names[w->variant->operands[window - 1].mode], tc_class_of(w, step));
+    else
+        tc_write_line(w, "in.v%d = %s;", index, load_of(w, step).text);
 }
 
 void tc_write_loads(tc_writer *w, int phase) {
@@ -198,9 +229,9 @@ void tc_write_loads(tc_writer *w, int phase) {
     for (int is_across = 0; is_across < 2; is_across++)
         for (int i = 0; i < w->program->nsteps; i++) {
             const tc_step *step = &w->program->steps[i];
-            if (runs(w, i, TC_STEP_LOAD, phase) &&
+            if (loaded_by(w, i, phase) &&
                 (w->variant->operands[step->operand].mode == TC_MODE_ACROSS) == is_across)
-                tc_write_line(w, "in.v%d = %s;", i, load_of(w, step).text);
+                write_load(w, i);
         }
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/basics/dims.h"
 #include "core/basics/dtype.h"
+#include "gpu/jit/windows.h"
 #include "gpu/launchers/geometry.h"
 #include "gpu/launchers/reduce_plan.h"
 
@@ -129,12 +130,13 @@ static void classify_map(const tc_program *program, const tc_loop *loop, tc_gpu_
     for (const tc_step *step = program->steps; step < program->steps + program->nsteps; step++) {
         int itemsize = tc_itemsize(step->dtype);
         bool loads = step->kind == TC_STEP_LOAD;
+        bool loads_lanes = loads && loop->operands[step->operand].stride[0] != 0;
         // A draw makes 16 bytes at a time, too.
-        if (loads || step->kind == TC_STEP_STORE || step->kind == TC_STEP_GATHER ||
+        if (loads_lanes || step->kind == TC_STEP_STORE || step->kind == TC_STEP_GATHER ||
             step->kind == TC_STEP_DRAW)
             widest_in_memory = tc_greatest(widest_in_memory, itemsize);
         widest = tc_greatest(widest, itemsize);
-        if (loads && loop->operands[step->operand].stride[0] != 0) loaded += itemsize;
+        if (loads_lanes) loaded += itemsize;
         if (loads && variant->operands[step->operand].is_streamed) streamed += itemsize;
         if (step->kind == TC_STEP_STORE) interleaved += loop->operands[step->operand].stride[0] > 1;
         if (step->kind == TC_STEP_APPLY)
@@ -182,6 +184,8 @@ static void classify_reduction(const tc_program *program, const tc_loop *loop,
     for (int i = 0; i < loop->noperands; i++)
         modes[i] = (uint8_t)tc_reduce_mode(&launch, loop, &loop->operands[i]);
     demote_varying(program, loop, TC_REDUCE_LANES, modes);
+    if (!launch.straddles && !launch.plan.interleaves)
+        tc_find_windows(program, loop, launch.packed_dim, variant);
     if (loop->columns) return;
     if (loop->reduced_count < SHORT_ROW && !launch.whole && loop->kept_count >= MANY_ROWS)
         variant->length = (uint8_t)loop->reduced_count;

@@ -18,6 +18,8 @@ typedef struct {
         uint8_t stride_class; // operands with equal strides share their offsets
         uint8_t is_streamed;  // not broadcast, so not likely to be in a cache
         uint8_t mostly_holds; // of a guard's index, in a map that has edges
+        uint8_t window;       // 1 + the operand that starts its window (windows.h), or 0
+        uint8_t shift;        // from that operand, in elements
     } operands[TC_MAX_OPERANDS];
 } tc_gpu_variant;
 
