@@ -46,6 +46,10 @@ const void *tc_small_matmul_kernel_for(tc_dtype dtype);
 // The same, with `size` threads for each matrix: 4, 8, 16 or 32.
 // (const T *a, T *b, int *info, int64_t batch, int n, int sides)
 const void *tc_small_solve_kernel_for(tc_dtype dtype, int size);
+// The row from which LAPACK's pivots bring each one. (const int *pivots, int n, int *sources)
+const void *tc_trace_rows_kernel(void);
+// (const uint32_t *from, uint32_t *to, int count, const int *sources, int n, int words)
+const void *tc_take_rows_kernel(void);
 
 #ifdef __cplusplus
 }

@@ -61,6 +61,18 @@ def test_solving_with_factors(device, dtype):
                 check(linalg.cho_solve((c, side), sides), np.linalg.solve(square, b))
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_any_swaps_of_rows(device, dtype):
+    rng = np.random.default_rng(2)
+    for n, columns in [(1, 1), (255, 3), (256, 1), (769, 2), (300, 15_000)]:
+        factors = np.eye(n, dtype=dtype), rng.integers(n, size=n, dtype=np.int32)
+        wanted = (b := sample(rng, (n, columns), dtype)).copy()
+        for row, partner in enumerate(factors[1]):
+            wanted[[row, partner]] = wanted[[partner, row]]
+        given = tuple(tc.array(part, device=device) for part in factors)
+        check(linalg.lu_solve(given, tc.array(b, device=device)), wanted, 0)
+
+
 def test_factors_of_bad_input(device):
     a = tc.array([[1.0, 2], [2, 4]], device=device)
     for matrices in (a, tc.stack([a + 1, a])):

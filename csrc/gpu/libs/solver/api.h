@@ -30,7 +30,6 @@
     TYPED(gesvdjBatched_bufferSize, gesvdjBatched_bufferSize)                                      \
     TYPED(getrf, getrf)                                                                            \
     TYPED(getrf_bufferSize, getrf_bufferSize)                                                      \
-    TYPED(getrs, getrs)                                                                            \
     TYPED(orgqr, ungqr)                                                                            \
     TYPED(orgqr_bufferSize, ungqr_bufferSize)                                                      \
     TYPED(potrfBatched, potrfBatched)

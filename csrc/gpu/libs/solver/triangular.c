@@ -1,7 +1,13 @@
 // The routines that make triangular factors, and solve with them.
+#include "core/basics/dims.h"
 #include "core/basics/dtype.h"
 #include "core/basics/scalar_cast.h"
+#include "cuda/prebuilt/kernels.h"
+#include "cuda/skeletons/plans.cuh"
+#include "gpu/libs/entries.h"
 #include "gpu/libs/solver/call.h"
+
+enum { SWAP_BYTES = 16 << 20 };
 
 static const cublasFillMode_t LOWER = CUBLAS_FILL_MODE_LOWER;
 
@@ -30,12 +36,49 @@ done:
     return status;
 }
 
+static tc_status solve_triangle(tc_call *call, const tc_matrix_batch *b, cublasFillMode_t half,
+                                cublasDiagType_t diagonal) {
+    const tc_matrix_batch *a = &call->operands[0];
+    _Alignas(16) tc_scalar one = tc_scalar_cast((tc_scalar){.as_i64 = 1}, TC_I64, call->dtype);
+    return tc_cublas_check(tc_cublas.trsm_v2[call->variant](
+        call->handles.blas, CUBLAS_SIDE_LEFT, half, CUBLAS_OP_N, diagonal, b->rows, b->columns,
+        &one.as_f32, (float *)a->data, a->rows, (float *)b->data, b->rows));
+}
+
+// Through a buffer, some columns at a time.
+static tc_status swap_rows(tc_call *call, const char *pivots, const tc_matrix_batch *b) {
+    int n = b->rows, words = tc_itemsize(call->dtype) / (int)sizeof(uint32_t);
+    int64_t column_bytes = (int64_t)n * tc_itemsize(call->dtype);
+    int64_t step = tc_least(tc_divide_up(SWAP_BYTES, column_bytes) * column_bytes, b->nbytes);
+    char *sources = NULL, *buffer = NULL;
+    tc_status status = TC_OK;
+    TC_TRY(tc_scratch_take(&call->scratch, n * (int64_t)sizeof(int), &sources));
+    TC_TRY(tc_scratch_take(&call->scratch, step, &buffer));
+    TC_TRY(tc_gpu_launch(call->gpu, tc_trace_rows_kernel(), tc_divide_up(n, TC_BLOCK), TC_BLOCK,
+                         (void *[]){(void *)&pivots, &n, &sources}));
+    for (int64_t start = 0; start < b->nbytes; start += step) {
+        char *columns = b->data + start;
+        size_t nbytes = (size_t)tc_least(step, b->nbytes - start);
+        int count = (int)(nbytes / sizeof(uint32_t));
+        TC_TRY(tc_gpu_launch(call->gpu, tc_take_rows_kernel(), tc_divide_up(count, TC_BLOCK),
+                             TC_BLOCK,
+                             (void *[]){&columns, &buffer, &count, &sources, &n, &words}));
+        TC_TRY(tc_cuda_check(cudaMemcpyAsync(columns, buffer, nbytes, cudaMemcpyDeviceToDevice,
+                                             tc_gpu_stream(call->gpu)),
+                             "swapping rows"));
+    }
+done:
+    return status;
+}
+
 tc_status tc_getrs(tc_call *call) {
-    const tc_matrix_batch *a = &call->operands[0], *pivots = &call->operands[1],
-                          *b = &call->operands[2];
-    return tc_cusolver_check(tc_cusolver.getrs[call->variant](
-        call->handles.solver, CUBLAS_OP_N, a->rows, b->columns, (float *)a->data, a->rows,
-        (int *)pivots->data, (float *)b->data, b->rows, call->info));
+    const tc_matrix_batch *b = &call->operands[2];
+    tc_status status = TC_OK;
+    TC_TRY(swap_rows(call, call->operands[1].data, b));
+    TC_TRY(solve_triangle(call, b, LOWER, CUBLAS_DIAG_UNIT));
+    TC_TRY(solve_triangle(call, b, CUBLAS_FILL_MODE_UPPER, CUBLAS_DIAG_NON_UNIT));
+done:
+    return status;
 }
 
 tc_status tc_getrs_batched(tc_call *call) {
@@ -52,14 +95,8 @@ done:
     return status;
 }
 
-#define FROM_THE_LEFT call->handles.blas, CUBLAS_SIDE_LEFT, LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT
-
 tc_status tc_trsm(tc_call *call) {
-    const tc_matrix_batch *a = &call->operands[0], *b = &call->operands[1];
-    _Alignas(16) tc_scalar one = tc_scalar_cast((tc_scalar){.as_i64 = 1}, TC_I64, call->dtype);
-    return tc_cublas_check(tc_cublas.trsm_v2[call->variant](FROM_THE_LEFT, b->rows, b->columns,
-                                                            &one.as_f32, (float *)a->data, a->rows,
-                                                            (float *)b->data, b->rows));
+    return solve_triangle(call, &call->operands[1], LOWER, CUBLAS_DIAG_NON_UNIT);
 }
 
 tc_status tc_trsm_batched(tc_call *call) {
@@ -70,8 +107,8 @@ tc_status tc_trsm_batched(tc_call *call) {
     TC_TRY(tc_call_addresses(call, &call->operands[0], &a));
     TC_TRY(tc_call_addresses(call, &call->operands[1], &b));
     TC_TRY(tc_cublas_check(tc_cublas.trsmBatched[call->variant](
-        FROM_THE_LEFT, n, call->operands[1].columns, &one.as_f32, (const float **)a, n, b, n,
-        call->batch)));
+        call->handles.blas, CUBLAS_SIDE_LEFT, LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n,
+        call->operands[1].columns, &one.as_f32, (const float **)a, n, b, n, call->batch)));
 done:
     return status;
 }
