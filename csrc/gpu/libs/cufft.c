@@ -28,6 +28,7 @@ typedef struct {
     tc_fourier_shape shape;
     cufftHandle handle;
     size_t work_bytes;
+    cudaStream_t stream; // the handle's, which costs a fifth of a small transform to set
 } plan;
 
 static tc_status check(cufftResult result) {
@@ -73,8 +74,10 @@ tc_status tc_gpu_fourier(tc_device *device, const tc_fourier *work) {
     TC_ON_GPU(gpu);
     tc_plan *found = NULL;
     TC_TRY(tc_plan_find(gpu, &gpu->fourier_plans, &plans, &work->shape, &found));
-    const plan *p = (plan *)found;
-    TC_TRY(check(fft.SetStream(p->handle, tc_gpu_stream(gpu))));
+    plan *p = (plan *)found;
+    cudaStream_t stream = tc_gpu_stream(gpu);
+    if (stream != p->stream) TC_TRY(check(fft.SetStream(p->handle, stream)));
+    p->stream = stream;
     if (p->work_bytes) {
         char *area = NULL;
         TC_TRY(tc_scratch_take(&scratch, (int64_t)p->work_bytes, &area));
