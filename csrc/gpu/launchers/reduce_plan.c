@@ -6,11 +6,15 @@
 
 enum {
     WARP_SHIFT = 5,
-    // Splitting stops at this many blocks, which fill any card several times over. It is no
-    // property of the card, so that all cards add in the same order.
+    // Splitting rows stops at this many blocks, which fill any card several times over. None of
+    // these is a property of the card, so that all cards add in the same order.
     AMPLE_BLOCKS = 4096,
     // A thread adds this many batches in a row at most, which bounds the rounding error.
     MAX_BATCHES = 16,
+    // A large card runs so many blocks of columns at once, and then none waits for another's end.
+    // That is worth a few more batches.
+    ONE_WAVE = 512,
+    MAX_WAVE_BATCHES = 32,
 };
 
 _Static_assert(TC_MAX_ROW_LENGTH == TC_MAX_ROW_BLOCK * 8 * TC_REDUCE_LANES, "");
@@ -20,12 +24,9 @@ static int clamp(int64_t value, int low, int high) {
     return (int)tc_greatest(low, tc_least(value, high));
 }
 
-// Chunks are whole batches, `least` or more of them.
-static void split(tc_reduce_launch *launch, int64_t batch_length, int least) {
+static void split(tc_reduce_launch *launch, int64_t chunk) {
     tc_reduce_plan *plan = &launch->plan;
-    int64_t batches = tc_divide_up(plan->reduced_count, batch_length);
-    int64_t wanted = tc_divide_up(AMPLE_BLOCKS, launch->blocks);
-    plan->chunk = batch_length * clamp(tc_divide_up(batches, wanted), least, MAX_BATCHES);
+    plan->chunk = chunk;
     int64_t splits = tc_divide_up(plan->reduced_count, plan->chunk);
     plan->splits = (int)tc_least(splits, INT32_MAX);
     launch->blocks *= splits;
@@ -47,7 +48,11 @@ static void plan_rows(tc_reduce_launch *launch) {
     launch->packs = 1 << clamp(shift - plan->shift, 0, 4);
     // Such rows mostly start off a vector's alignment, so neighbouring threads take neighbours.
     plan->interleaves = !is_long && plan->kept_count > 1 && plan->reduced_count % TC_REDUCE_LANES;
-    if (is_long) split(launch, (int64_t)TC_BLOCK * TC_REDUCE_BATCH * TC_REDUCE_LANES, 1);
+    if (!is_long) return;
+    int64_t batch_length = (int64_t)TC_BLOCK * TC_REDUCE_BATCH * TC_REDUCE_LANES;
+    int64_t splits = tc_divide_up(AMPLE_BLOCKS, launch->blocks);
+    int64_t batches = tc_divide_up(plan->reduced_count, batch_length * splits);
+    split(launch, batch_length * tc_least(batches, MAX_BATCHES));
 }
 
 static void plan_columns(tc_reduce_launch *launch) {
@@ -58,8 +63,14 @@ static void plan_columns(tc_reduce_launch *launch) {
     if (plan->reduced_count <= TC_SHORT_REDUCTION) plan->shift = 0;
     launch->threads = TC_BLOCK;
     launch->blocks = tc_divide_up(packs, TC_BLOCK >> plan->shift);
-    // A block ends with several barriers and writes many partials, so it needs some work first.
-    split(launch, (int64_t)TC_REDUCE_BATCH << plan->shift, 8);
+    int64_t batch_length = (int64_t)TC_REDUCE_BATCH << plan->shift;
+    int64_t splits = tc_greatest(ONE_WAVE / launch->blocks, 1);
+    int64_t batches = tc_divide_up(plan->reduced_count, batch_length * splits);
+    // A block ends with several barriers and writes many partials, so it needs some work first. The
+    // second kernel needs more to be worth its launch.
+    int least = plan->reduced_count <= 8 * batch_length ? 8 : 4;
+    batches = batches > MAX_WAVE_BATCHES ? MAX_BATCHES : tc_greatest(batches, least);
+    split(launch, batch_length * batches);
 }
 
 tc_reduce_launch tc_plan_reduction(const tc_loop *loop) {
