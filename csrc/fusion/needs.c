@@ -43,9 +43,12 @@ int tc_choose_nodes(tc_plan *plan, tc_need need, int64_t *held) {
             tc_queue_retire(queue, place);
             continue;
         }
+        bool is_chosen = place < need.head || is_needed(queue, node);
         // The use of a storage may be the start of a wait, which must raise.
-        bool is_chosen =
-            place < need.head || (owes_check && need.storage) || is_needed(queue, node);
+        if (!is_chosen && owes_check && need.storage) {
+            is_chosen = true;
+            if (result->is_read && !result->has_users) *held += node->operands[0].storage->nbytes;
+        }
         if (is_chosen) {
             count++;
             facts->node = node;

@@ -12,7 +12,7 @@ typedef struct {
 
 // Begins a round: retires the nodes whose results nobody can see any more, and gives each of the
 // chosen ones its facts. Returns how many those are, and sets *held to the bytes that only the
-// others keep alive.
+// others keep alive, or make a gather store.
 int tc_choose_nodes(tc_plan *plan, tc_need need, int64_t *held);
 
 // Where to cut a full queue: where the fewest bytes are alive, and among such places by the

@@ -230,3 +230,14 @@ def test_without_a_kernel_a_result_takes_the_place_of_a_spent_temporary(device):
     finally:
         _core._scramble(False)
     assert peaks == [16 * MIB] * 3
+
+
+def test_a_gather_that_runs_for_its_check_is_not_stored_for_later_readers(gpu):
+    table = tc.arange(100.0, device=gpu)
+    index = tc.arange(200_000, device=gpu) % 100
+    tc.fusion.flush()
+    with tc.fusion.mode("blocking"), counting() as growth:
+        doubled = table[index] * 2
+        assert index[101].item() == 1
+    assert growth["launches"] == 1
+    check(doubled, np.arange(200_000.0) % 100 * 2)
