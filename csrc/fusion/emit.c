@@ -10,7 +10,7 @@ static int add_operand(const writer *w, tc_dtype dtype, tc_view view) {
     tc_operand *operand = &loop->operands[loop->noperands];
     operand->dtype = dtype;
     operand->is_scalar = operand->is_index = false;
-    operand->base = NULL;
+    operand->array = operand->base = NULL;
     operand->offset = view.offset;
     for (int axis = 0; axis < loop->ndim; axis++)
         operand->stride[axis] = tc_view_stride(view, axis);
@@ -35,8 +35,7 @@ static int add_index(const writer *w, tc_view view, int64_t word) {
 
 static int add_array(const writer *w, const tc_node_operand *x, tc_view view) {
     int number = add_operand(w, x->dtype, view);
-    w->call->storages[number] = x->storage;
-    w->call->loop.operands[number].base = x->storage->data; // NULL until it has memory
+    w->call->loop.operands[number].array = w->call->storages[number] = x->storage;
     return number;
 }
 

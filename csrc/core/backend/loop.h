@@ -22,8 +22,9 @@ typedef struct {
         tc_scalar scalar;
         int64_t words[2]; // as core/backend/program.h says
     };
-    char *base;     // NULL until allocated; allocations are 256-byte aligned
-    int64_t offset; // in bytes
+    const void *array; // in a program, equal for views of one storage. It may have been freed.
+    char *base;        // NULL until allocated; allocations are 256-byte aligned
+    int64_t offset;    // in bytes
     int64_t
         stride[TC_MAX_LOOP_DIMS]; // in elements; may be negative or zero, and is zero for a scalar
 } tc_operand;

@@ -28,8 +28,8 @@ static int list_views(const tc_program *program, const tc_loop *loop, int dim,
     int count = 0;
     for (int i = 0; i < loop->noperands; i++) {
         const tc_operand *x = &loop->operands[i];
-        if (!is_loaded[i] || !x->base || x->stride[dim] != 1) continue;
-        views[count++] = (view){{(intptr_t)x->base, x->dtype, variant->operands[i].stride_class},
+        if (!is_loaded[i] || x->stride[dim] != 1) continue;
+        views[count++] = (view){{(intptr_t)x->array, x->dtype, variant->operands[i].stride_class},
                                 x->offset / tc_itemsize(x->dtype),
                                 i};
     }

@@ -11,7 +11,9 @@ __global__ void trace_rows_kernel(const int *pivots, int n, int *sources) {
     await_predecessor();
     for (int first = (n - 1) / TC_BLOCK * TC_BLOCK; first >= 0; first -= TC_BLOCK) {
         int step = first + threadIdx.x;
-        partners[threadIdx.x] = step < n ? pivots[step] - 1 : step;
+        int partner = step < n ? pivots[step] - 1 : step;
+        // cuSOLVER promises nothing about the pivots of a matrix with a NaN.
+        partners[threadIdx.x] = (unsigned)partner < (unsigned)n ? partner : step;
         __syncthreads();
 #pragma unroll 16
         for (int i = TC_BLOCK - 1; i >= 0; i--)
