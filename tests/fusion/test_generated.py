@@ -4,9 +4,8 @@ A Program mixes all dtypes and elementwise operators. A Script mixes all kinds o
 support/program_scripts.py says how to replay one.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
