@@ -10,7 +10,7 @@ static tc_status absent(void) {
 
 tc_status tc_user_library_new(const char *cubin, size_t nbytes, int architecture, bool starts_early,
                               tc_user_library **out) {
-    (void)cubin, (void)nbytes, (void)architecture, (void)out;
+    (void)cubin, (void)nbytes, (void)architecture, (void)starts_early, (void)out;
     return absent();
 }
 

@@ -157,6 +157,11 @@ def test_a_temporary_of_pieces_is_right_while_its_readers_compile(device):
         n = tc.concat([tc.arange(5.0, device=device), tc.arange(10.0, 17, device=device)]) * 2
         return n[:5] + 1, n[5:] + 1
 
+    def halves():
+        """The first reader, without a kernel, frees what the second would have loaded."""
+        n = tc.array([*range(1, 13)], float, device=device) * 2
+        return n[:5] + 1, n[5:] + 1
+
     _core._scramble(True)
     try:
         for _ in range(4):
@@ -164,6 +169,10 @@ def test_a_temporary_of_pieces_is_right_while_its_readers_compile(device):
                 low, high = joined()
                 tc.fusion.flush()
             assert low.tolist() + high.tolist() == [*range(1, 10, 2), *range(21, 34, 2)]
+            with tc.fusion.mode("auto"):
+                low, high = halves()
+                tc.fusion.flush()
+            assert low.tolist() + high.tolist() == [*range(3, 26, 2)]
     finally:
         _core._scramble(False)
 
