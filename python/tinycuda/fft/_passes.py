@@ -51,12 +51,12 @@ def _hermitian_copy(x: Tensor, rank: int, length: int) -> Tensor:
     return copy
 
 
-def _may_mix_rows(x: Tensor, rank: int) -> bool:
+def _may_mix_rows(x: Tensor, rank: int, real_length: int) -> bool:
     """cuFFT may pack two real rows of odd length into one complex row.
 
     Each would then get the other's NaN, and its rounding errors.
     """
-    return x.is_cuda and math.prod(x.shape[:-rank]) > 1
+    return real_length % 2 == 1 and x.is_cuda and math.prod(x.shape[:-rank]) > 1
 
 
 def _through_complex(x: Tensor, rank: int, inverse: bool, odd_length: int) -> Tensor:
@@ -74,7 +74,7 @@ def last_axes(
     x: Tensor, rank: int, inverse: bool, real_length: int, *, is_scratch: bool = False
 ) -> Tensor:
     """A scratch spectrum is that of a real signal, and may be destroyed."""
-    if real_length % 2 and _may_mix_rows(x, rank):
+    if _may_mix_rows(x, rank, real_length):
         return _through_complex(x, rank, inverse, real_length)
     shape, dtype = x.shape, x.dtype
     if real_length and inverse:
