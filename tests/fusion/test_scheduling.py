@@ -239,5 +239,5 @@ def test_a_gather_that_runs_for_its_check_is_not_stored_for_later_readers(gpu):
     with tc.fusion.mode("blocking"), counting() as growth:
         doubled = table[index] * 2
         assert index[101].item() == 1
-    assert growth["launches"] == 1
+    assert growth["fused_launches"] == 1
     check(doubled, np.arange(200_000.0) % 100 * 2)
