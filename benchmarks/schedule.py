@@ -18,6 +18,9 @@ from benchmarks.trial import Figures
 from benchmarks.worker import Worker, failure
 from benchmarks.workloads import ONLY_OWN, PROGRAMS, STARTUP, WORKLOADS
 
+# A shared host is slower by half for seconds on end, which would fall on one library alone.
+GPU_ROUNDS = 3
+
 
 def describe_host() -> str:
     # Arm's processors give no name here.
@@ -119,15 +122,23 @@ class Run:
                 self.results.floors |= failure(error)
             self._done("floors")
 
+    def _ask_all(self, name: str, request: str) -> None:
+        for row in self.rows[name]:
+            self._ask(name, request, row)
+        self._done(f"{name}: {request}")
+
     def measure(self) -> None:
-        for name, crew in self.crews.items():
-            requests = ["measure"] if name in PEERS else ["prepare", "measure"]
-            for request in ["estimate"] if name == "numpy" and self.on_gpu else requests:
-                for row in self.rows[name]:
-                    self._ask(name, request, row)
-                self._done(f"{name}: {request}")
-            for worker in crew:
-                worker.close()
+        timed = [name for name in self.crews if name != "numpy" or not self.on_gpu]
+        rounds = GPU_ROUNDS if self.on_gpu else 1
+        for turn, name in itertools.product(range(rounds), timed):
+            if turn == 0 and name not in PEERS:
+                self._ask_all(name, "prepare")
+            self._ask_all(name, "measure")
+            if turn == rounds - 1:
+                for worker in self.crews[name]:
+                    worker.close()
+        if "numpy" in self.crews and self.on_gpu:
+            self._ask_all("numpy", "estimate")
 
     def measure_startup(self) -> None:
         results = self.results

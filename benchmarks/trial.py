@@ -28,6 +28,7 @@ class Trial:
         self.row, self.library, self.fixtures = row, library, fixtures
         self.workload = WORKLOADS[row]
         self.result: Array = None
+        self.medians: list[float] = []
         if row in (TO_DEVICE, TO_HOST):
             # In ordinary pageable memory, not in a mapped file.
             self.arguments = [fixtures.input(0, self.workload.inputs[0]).copy()]
@@ -67,13 +68,14 @@ class Trial:
         return figures
 
     def measure(self, *, rough: bool = False) -> Figures:
-        """The median time of a call. If `rough`, one sample of a slow call is enough."""
+        """The lowest median so far of a call's time. If `rough`, one slow sample is enough."""
         with self.library.settings(self.workload):
             samples = self._sample_for(WARM_SECONDS, at_least=1)
             if not (rough and samples[0] > SAMPLE_SECONDS):
                 samples = self._sample_for(SAMPLE_SECONDS, at_least=MIN_SAMPLES)
         self.result = None
-        return {"median": statistics.median(samples) / self.workload.chain, "samples": len(samples)}
+        self.medians.append(statistics.median(samples) / self.workload.chain)
+        return {"median": min(self.medians), "rounds": self.medians, "samples": len(samples)}
 
     def _sample(self) -> float:
         self.result = None

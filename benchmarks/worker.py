@@ -92,7 +92,9 @@ class Server:
         if row not in self.trials:  # it was prepared by a process that has since died
             self.prepare(row)
         gc.disable()
-        return self.trials.pop(row).measure()
+        figures = self.trials[row].measure()
+        self.library.empty_cache()
+        return figures
 
     def estimate(self, row: str) -> Figures:
         """For NumPy beside a GPU, where it is the reference and no peer."""
